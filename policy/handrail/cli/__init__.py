@@ -1,0 +1,1 @@
+"""The `handrail` command: one thin module for each subcommand."""

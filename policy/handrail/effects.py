@@ -1,0 +1,77 @@
+"""What a tool call would do: the programs that run, and the files read and changed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+UNKNOWN = "\ufffc"
+"""Stands in a word or a path for each part that is known only at run time."""
+
+Via = Literal["tool", "shell"]
+
+
+@dataclass(slots=True)
+class Command:
+    """One program that would run. A wrapper and the command that it wraps are both listed."""
+
+    argv: tuple[str, ...]
+    """The words after expansion. The first is the program's name without its folder."""
+    text: str = ""
+    """The command as it was written."""
+    cwd: str = UNKNOWN
+    operands: tuple[str, ...] = ()
+    """The arguments that are neither options nor their values, subcommands first."""
+    options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each option's values, under its full name (`--force` for `-f`, `-uf` and `--forc`)."""
+    assignments: Mapping[str, str] = field(default_factory=dict)
+    """Variables that the shell text exports to this command."""
+    stdin: str | None = None
+    """The text on standard input, where it is known."""
+    code_from: Literal["download", "unknown"] | None = None
+    """Set when the command runs code, or names a program, that cannot be seen."""
+    remote: bool = False
+    """It runs on another machine or in a container."""
+    script: str | None = None
+    """The local script that holds the command, if it is not in the call's own text."""
+
+
+@dataclass(slots=True)
+class FileRead:
+    """A file or folder whose content would be shown, copied or listed."""
+
+    path: str
+    """Absolute and normalised, with symlinks left in."""
+    via: Via = "tool"
+    recursive: bool = False
+    content: bool = True
+    """False when only names are looked at."""
+    glob: str | None = None
+    """A filter on the files below a folder that is searched."""
+    command: Command | None = None
+
+
+@dataclass(slots=True)
+class FileChange:
+    """A file that would be changed. A move is a `delete` with `moved_to`, and a `write`."""
+
+    path: str
+    """Absolute and normalised, with symlinks left in."""
+    kind: Literal["write", "append", "edit", "delete", "metadata"]
+    """`write` creates or replaces the whole file; `metadata` changes its mode or owner."""
+    via: Via = "tool"
+    added: str | None = None
+    """The new text, where it is known: the whole file for a `write`."""
+    removed: str | None = None
+    """The text that an `edit` replaces."""
+    recursive: bool = False
+    moved_to: str | None = None
+    command: Command | None = None
+
+
+@dataclass(slots=True)
+class Effects:
+    commands: tuple[Command, ...] = ()
+    reads: tuple[FileRead, ...] = ()
+    changes: tuple[FileChange, ...] = ()
+    unreadable: str | None = None
+    """Why part of the call could not be analysed: bad syntax, or a limit. The engine asks."""

@@ -1,0 +1,89 @@
+"""Reading what people save, and writing what nobody else may see or catch half-written."""
+
+import fcntl
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from handrail.errors import HandrailError
+
+Stamp = tuple[int, int, int, int] | None
+
+
+def stamp(path: str | Path) -> Stamp:
+    """Changes whenever the file does; None while it is missing."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def read_text(path: Path) -> str:
+    """The file's text, without a byte order mark and with plain line ends."""
+    try:
+        if path.exists() and not path.is_file():  # Reading a pipe or a device may never end.
+            raise HandrailError(f"{path}: not a regular file.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise HandrailError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise HandrailError(f"{path}: {error.strerror}.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise HandrailError(f"{path}: not valid TOML: {error}. Fix the syntax there.") from None
+
+
+def private_folder(path: Path) -> Path:
+    """Create `path` and its missing parents, for this user alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_atomic(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = False) -> None:
+    """Replace `path` in one step. With `durable`, the new content survives a power cut."""
+    draft = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fchmod(file.fileno(), mode)
+            if durable:
+                os.fsync(file.fileno())
+        os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+    if durable:
+        with _opened(path.parent) as folder:
+            os.fsync(folder)
+
+
+@contextmanager
+def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    """Hold an exclusive lock on an existing folder. It ends with the process, however that ends.
+
+    Without `wait`, a lock that someone else holds raises BlockingIOError.
+    """
+    with _opened(folder) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

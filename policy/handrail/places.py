@@ -1,0 +1,77 @@
+"""Where things are: the user's folders, Handrail's own data, and a project's root."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+Host = Literal["claude", "codex"]
+HOSTS: tuple[Host, ...] = ("claude", "codex")
+
+_PACKAGE = Path(__file__).parent
+
+
+def shipped(folder: Literal["hooks", "rules", "skills"]) -> Path:
+    """A data folder: inside the package in a wheel, at the top of a checkout."""
+    packaged = _PACKAGE / "shipped" / folder
+    return packaged if packaged.is_dir() else _PACKAGE.parents[1] / folder
+
+
+@dataclass(frozen=True)
+class Places:
+    """The user's folders, as one caller's environment names them."""
+
+    home: Path
+    source: Path
+    data: Path
+    state: Path
+    claude: Path
+    codex: Path
+
+    @classmethod
+    def from_env(cls, env: Mapping[str, str] = os.environ) -> Self:
+        home = Path(env.get("HOME") or Path.home())
+
+        def folder(variable: str, default: str) -> Path:
+            # The XDG specification says to ignore a relative value.
+            value = env.get(variable, "")
+            return Path(value) if os.path.isabs(value) else home / default
+
+        return cls(
+            home=home,
+            source=folder("XDG_CONFIG_HOME", ".config") / "handrail",
+            data=folder("XDG_DATA_HOME", ".local/share") / "handrail",
+            state=folder("XDG_STATE_HOME", ".local/state") / "handrail",
+            claude=folder("CLAUDE_CONFIG_DIR", ".claude"),
+            codex=folder("CODEX_HOME", ".codex"),
+        )
+
+
+def upwards(folder: str) -> Iterator[str]:
+    """`folder` and each of its parents, short of the file system's root."""
+    folder = folder.rstrip("/")
+    while folder:
+        yield folder
+        folder = folder.rpartition("/")[0]
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it. Both are absolute and normalised."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def project_root(folder: str, home: str) -> str:
+    """The root of the repository around `folder`, or else `folder` itself."""
+    for candidate in upwards(folder):
+        # A dotfiles repository at home does not make everything in it one project.
+        if candidate != home and os.access(f"{candidate}/.git", os.F_OK):
+            return candidate
+    return folder
+
+
+def absolute(path: str, cwd: str, home: str) -> str:
+    """`path` as a file tool would read it. Symlinks stay as they are."""
+    if path == "~" or path.startswith("~/"):
+        path = home + path[1:]
+    return "/" + os.path.normpath(os.path.join(cwd, path)).lstrip("/")

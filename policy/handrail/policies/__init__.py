@@ -1,0 +1,1 @@
+"""The built-in policies. Each module or package here is a plugin on the public API."""

@@ -1,0 +1,105 @@
+"""Small JSON documents that parallel hook calls can share."""
+
+import hashlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from handrail.files import locked, private_folder, write_atomic
+from handrail.masking import mask
+
+FORMAT = 1
+MAX_TEXT = 4000
+MAX_BYTES = 1 << 20
+KEPT_KEYS = 256
+SESSION_SECONDS = 14 * 24 * 3600
+LOCK_SECONDS = 1.0
+
+
+class State:
+    """One document. Its texts are masked and capped, and a failure to store it is ignored."""
+
+    def __init__(self, path: str | Path | None) -> None:
+        """With no path, nothing is kept: `handrail check` and `replay` leave no trace."""
+        self._path = path
+
+    def read(self) -> dict[str, Any]:
+        """The data as last saved; empty if there is none, or if it is damaged."""
+        if self._path is None or not os.access(self._path, os.F_OK):
+            return {}
+        try:
+            with open(self._path, "rb") as file:
+                return dict(json.loads(file.read())["data"])
+        except (OSError, ValueError, LookupError, TypeError):
+            return {}
+
+    @contextmanager
+    def edit(self) -> Iterator[dict[str, Any]]:
+        """Change the data under a lock. Keep the block short: other calls wait for it."""
+        with ExitStack() as stack:
+            path = Path(self._path) if self._path else None
+            held = path is not None and _lock(stack, path)
+            data = self.read()
+            before = json.dumps(data)
+            yield data
+            if path and held and json.dumps(data) != before:
+                document = json.dumps({"format": FORMAT, "data": _storable(data)}).encode()
+                if len(document) > MAX_BYTES:
+                    raise ValueError(f"state is limited to {MAX_BYTES} bytes")
+                with suppress(OSError):
+                    write_atomic(path, document)
+
+    def once(self, key: str) -> bool:
+        """True the first time that `key` is seen. An event can arrive twice: count it by its id."""
+        digest = short_hash(key)
+        with self.edit() as data:
+            seen = data.get("_once", [])
+            if digest in seen:
+                return False
+            data["_once"] = [*seen[1 - KEPT_KEYS :], digest]
+        return True
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:20]
+
+
+def session_folder(state: Path, host: str, session_id: str) -> str:
+    return f"{state}/sessions/{host}-{short_hash(session_id)}"
+
+
+def expire_sessions(state: Path) -> None:
+    with suppress(OSError):
+        for folder in (state / "sessions").iterdir():
+            if folder.stat().st_mtime < time.time() - SESSION_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _lock(stack: ExitStack, path: Path) -> bool:
+    """Wait only briefly, since a frozen process may hold the lock for good."""
+    give_up = time.monotonic() + LOCK_SECONDS
+    while time.monotonic() < give_up:
+        try:
+            stack.enter_context(locked(private_folder(path.parent), wait=False))
+        except BlockingIOError:
+            time.sleep(0.001)
+        except OSError:
+            break
+        else:
+            return True
+    return False
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return mask(value[: 2 * MAX_TEXT])[:MAX_TEXT]
+    if isinstance(value, dict):
+        return {_storable(key): _storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(item) for item in value]
+    return value
