@@ -40,7 +40,7 @@ class FileRead:
     """A file or folder whose content would be shown, copied or listed."""
 
     path: str
-    """Absolute and normalised, with symlinks left in."""
+    """Absolute and normalised, with symlinks left in. It starts with UNKNOWN if its root is."""
     via: Via = "tool"
     recursive: bool = False
     content: bool = True
@@ -48,6 +48,8 @@ class FileRead:
     glob: str | None = None
     """A filter on the files below a folder that is searched."""
     command: Command | None = None
+    excludes: tuple[str, ...] = ()
+    """Patterns of the names or paths below the folder that are left out."""
 
 
 @dataclass(slots=True)
@@ -55,7 +57,7 @@ class FileChange:
     """A file that would be changed. A move is a `delete` with `moved_to`, and a `write`."""
 
     path: str
-    """Absolute and normalised, with symlinks left in."""
+    """Absolute and normalised, with symlinks left in. It starts with UNKNOWN if its root is."""
     kind: Literal["write", "append", "edit", "delete", "metadata"]
     """`write` creates or replaces the whole file; `metadata` changes its mode or owner."""
     via: Via = "tool"
@@ -66,6 +68,10 @@ class FileChange:
     recursive: bool = False
     moved_to: str | None = None
     command: Command | None = None
+    glob: str | None = None
+    """Only the matching files below the folder change. `*` is a filter that is not by name."""
+    excludes: tuple[str, ...] = ()
+    """Patterns of the names or paths below the folder that are left out."""
 
 
 @dataclass(slots=True)
