@@ -1,0 +1,1 @@
+"""Points the agent to the skill that a prompt calls for."""
