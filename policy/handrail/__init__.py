@@ -3,9 +3,7 @@
 Names load on first use, so that `handrail --help` and the relay's launcher import no engine.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+TYPE_CHECKING = False  # Importing `typing` for this would slow every `handrail hook`.
 if TYPE_CHECKING:
     from handrail.config import PluginSettings as PluginSettings
     from handrail.config import Policy as Policy
@@ -59,6 +57,8 @@ if not TYPE_CHECKING:
     __all__ = sorted(_MODULE_OF)
 
     def __getattr__(name: str) -> object:
+        from importlib import import_module
+
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'handrail' has no attribute {name!r}")
         return getattr(import_module(f"handrail.{_MODULE_OF[name]}"), name)

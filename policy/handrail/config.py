@@ -1,5 +1,8 @@
 """The format of `policy.toml`, and the policy that a user's and a project's files add up to."""
 
+import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -7,18 +10,20 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from handrail.errors import HandrailError
-from handrail.files import read_toml
+from handrail.files import read_text, read_toml
 from handrail.patterns import CommandPattern, PathPatterns
 from handrail.permissions import parse_permission
 from handrail.validation import salvage
+
+_TOKEN = re.compile(
+    r"""#.*|"?\b(?P<key>\w++)"?[ \t]*+[=:]|"(?P<basic>[^"\n]*+)"|'(?P<literal>[^'\n]*+)'"""
+)
 
 
 class PluginSettings(BaseModel):
     """The base for a plugin's `Settings`. A key that it does not declare is reported."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=False
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 def _permission(text: str) -> str:
@@ -31,8 +36,8 @@ _lower_case = BeforeValidator(lambda value: value.lower() if isinstance(value, s
 
 
 class Permissions(PluginSettings):
-    deny: _Rules = Field([], description="Calls to refuse, in Claude Code's rule syntax.")
-    ask: _Rules = Field([], description="Calls that the user must confirm.")
+    deny: _Rules = Field(default=[], description="Calls to refuse, in Claude Code's rule syntax.")
+    ask: _Rules = Field(default=[], description="Calls that the user must confirm.")
     # Accepted so that a list from settings.json pastes in whole. They grant nothing.
     allow: list[str] = []
     defaultMode: str | None = None
@@ -43,9 +48,9 @@ class Permissions(PluginSettings):
 class RuleException(PluginSettings):
     rule: str = Field(description="The id of the rule that does not apply.")
     reason: str = Field(pattern=r"\S", description="Why the exception is safe.")
-    command: str | None = Field(None, description="A command pattern, as inside Bash(...).")
-    path: str | None = Field(None, description="A path pattern, as inside Read(...).")
-    project: str | None = Field(None, description="A folder, absolute or starting with ~/.")
+    command: str | None = Field(default=None, description="A command pattern, as inside Bash(...).")
+    path: str | None = Field(default=None, description="A path pattern, as inside Read(...).")
+    project: str | None = Field(default=None, description="A folder, absolute or starting with ~/.")
 
     @model_validator(mode="after")
     def _has_a_scope(self) -> Self:
@@ -62,11 +67,13 @@ class PolicyFile(PluginSettings):
     format: Literal[1] = 1
     permissions: Permissions = Field(default_factory=Permissions)
     rules: dict[str, Annotated[Literal["off", "note", "ask", "deny"], _lower_case]] = Field(
-        {}, description="A new verdict for a rule, by its id."
+        default={}, description="A new verdict for a rule, by its id."
     )
     exceptions: list[RuleException] = []
-    plugins: dict[str, dict[str, Any]] = Field({}, description="Each plugin's settings.")
-    claude: dict[str, Any] = Field({}, description="Native settings that a release installs.")
+    plugins: dict[str, dict[str, Any]] = Field(default={}, description="Each plugin's settings.")
+    claude: dict[str, Any] = Field(
+        default={}, description="Native settings that a release installs."
+    )
 
 
 @dataclass(frozen=True)
@@ -90,11 +97,23 @@ def read_layer(folder: Path, project: Path | None = None, *, trusted: bool = Tru
     """Never raises: what is wrong goes into `problems`, and the rest still applies."""
     path = folder / "policy.toml"
     try:
-        data = read_toml(path) if path.exists() or path.is_symlink() else {}
+        data = read_toml(path) if os.path.lexists(path) else {}
+        file, problems = salvage(PolicyFile, data, path)
     except HandrailError as error:
-        return Layer(folder, PolicyFile(), project, trusted, (str(error),))
-    file, problems = salvage(PolicyFile, data, path)
+        file, problems = salvage(PolicyFile, _legible_rules(path), path)[0], [str(error)]
     return Layer(folder, file or PolicyFile(), project, trusted, tuple(problems))
+
+
+def _legible_rules(path: Path) -> dict[str, Any]:
+    """The deny and ask rules of a file that is not TOML: a missing comma must not lift them."""
+    lists: dict[str, list[str]] = {"deny": [], "ask": []}
+    key = ""
+    with suppress(HandrailError):
+        for token in _TOKEN.finditer(read_text(path)):
+            key = token["key"] or key
+            if key in lists and (rule := token["basic"] or token["literal"]):
+                lists[key].append(rule)
+    return {"permissions": lists}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
 """Reading what people save, and writing what nobody else may see or catch half-written."""
 
 import fcntl
+import math
 import os
+import time
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from handrail.errors import HandrailError
+
+MAX_FILE_BYTES = 16 << 20
 
 Stamp = tuple[int, int, int, int] | None
 
@@ -27,6 +31,8 @@ def read_text(path: Path) -> str:
     try:
         if path.exists() and not path.is_file():  # Reading a pipe or a device may never end.
             raise HandrailError(f"{path}: not a regular file.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise HandrailError(f"{path}: larger than {MAX_FILE_BYTES >> 20} MiB.")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise HandrailError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
@@ -70,13 +76,21 @@ def write_atomic(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = 
 
 
 @contextmanager
-def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
+def locked(folder: Path, *, wait: float = math.inf) -> Iterator[None]:
     """Hold an exclusive lock on an existing folder. It ends with the process, however that ends.
 
-    Without `wait`, a lock that someone else holds raises BlockingIOError.
+    Raises BlockingIOError if someone else still holds it after `wait` seconds.
     """
+    give_up = time.monotonic() + wait
     with _opened(folder) as descriptor:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        while True:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() >= give_up:
+                    raise
+                time.sleep(0.002)
         yield
 
 

@@ -52,15 +52,18 @@ _HINT = re.compile(
 
 
 @cache
-def _patterns() -> list[re.Pattern[str]]:
-    by_context = [re.compile(f"({before})(?:{secret})", re.I) for before, secret in _BY_CONTEXT]
-    return [re.compile(f"()(?:{'|'.join(TOKENS)})"), *by_context]
+def _by_context() -> list[re.Pattern[str]]:
+    return [re.compile(f"({before})(?:{secret})", re.I) for before, secret in _BY_CONTEXT]
 
 
-def mask(text: str) -> str:
-    """`text` with whatever looks like a secret replaced by `***`."""
+def mask(text: str, *, shapes_only: bool = False) -> str:
+    """`text` with whatever looks like a secret replaced by `***`.
+
+    `shapes_only` is for prose, where the word after "token:" is seldom one.
+    """
     if _HINT.search(text.lower()):
-        for pattern in _patterns():
+        text = re.sub("|".join(TOKENS), MASK, text)
+        for pattern in () if shapes_only else _by_context():
             text = pattern.sub(rf"\1{MASK}", text)
     return text
 

@@ -106,3 +106,12 @@ def _linear(line: str) -> str:
     if max(stars, default=0) > MAX_WILDCARDS or line.count("**") > MAX_WILDCARDS:
         raise ValueError(f"more than {MAX_WILDCARDS} wildcards in a row of names; use two patterns")
     return re.sub(r"^#", r"\\#", line)
+
+
+def literal_name(pattern: str) -> str:
+    """A name, or `*.ending`, that every path matching `pattern` has among its own; or nothing."""
+    for name in reversed(pattern.lower().split("/")):
+        if name not in ("", ".", "~") and not re.search(r"[*?[\\!]", name):
+            return name
+    ending = re.search(r"(\.[\w-]+)$", pattern.lower())
+    return f"*{ending[1]}" if ending else ""

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+from handrail.package import SHIPPED
+
 Host = Literal["claude", "codex"]
 HOSTS: tuple[Host, ...] = ("claude", "codex")
 
-_PACKAGE = Path(__file__).parent
-
 
 def shipped(folder: Literal["hooks", "rules", "skills"]) -> Path:
-    """A data folder: inside the package in a wheel, at the top of a checkout."""
-    packaged = _PACKAGE / "shipped" / folder
-    return packaged if packaged.is_dir() else _PACKAGE.parents[1] / folder
+    """A data folder that comes with Handrail."""
+    return Path(SHIPPED, folder)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ MAX_TEXT = 4000
 MAX_BYTES = 1 << 20
 KEPT_KEYS = 256
 SESSION_SECONDS = 14 * 24 * 3600
-LOCK_SECONDS = 1.0
+LOCK_SECONDS = 2.0  # A frozen process may hold the lock for good.
 
 
 class State:
@@ -43,11 +43,15 @@ class State:
         """Change the data under a lock. Keep the block short: other calls wait for it."""
         with ExitStack() as stack:
             path = Path(self._path) if self._path else None
-            held = path is not None and _lock(stack, path)
+            if path:
+                try:
+                    stack.enter_context(locked(private_folder(path.parent), wait=LOCK_SECONDS))
+                except OSError:
+                    path = None
             data = self.read()
             before = json.dumps(data)
             yield data
-            if path and held and json.dumps(data) != before:
+            if path and json.dumps(data) != before:
                 document = json.dumps({"format": FORMAT, "data": _storable(data)}).encode()
                 if len(document) > MAX_BYTES:
                     raise ValueError(f"state is limited to {MAX_BYTES} bytes")
@@ -78,21 +82,6 @@ def expire_sessions(state: Path) -> None:
         for folder in (state / "sessions").iterdir():
             if folder.stat().st_mtime < time.time() - SESSION_SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)
-
-
-def _lock(stack: ExitStack, path: Path) -> bool:
-    """Wait only briefly, since a frozen process may hold the lock for good."""
-    give_up = time.monotonic() + LOCK_SECONDS
-    while time.monotonic() < give_up:
-        try:
-            stack.enter_context(locked(private_folder(path.parent), wait=False))
-        except BlockingIOError:
-            time.sleep(0.001)
-        except OSError:
-            break
-        else:
-            return True
-    return False
 
 
 def _storable(value: Any) -> Any:

@@ -52,7 +52,7 @@ def _order(location: Location) -> list[tuple[int, str]]:
 
 
 def _existing(data: Any, location: Location) -> Location:
-    """The longest start of `location` that `data` really has."""
+    """What to drop: the wrong key, or the whole list item, since half an item means another."""
     for depth, step in enumerate(location):
         if not isinstance(data, dict | list):
             return location[:depth]
@@ -60,6 +60,8 @@ def _existing(data: Any, location: Location) -> Location:
             data = data[step]  # type: ignore[index]
         except (LookupError, TypeError):
             return location[:depth]
+        if isinstance(step, int):
+            return location[: depth + 1]
     return location
 
 

@@ -1,0 +1,77 @@
+"""One-time approvals: how a user answers an ask on a host that cannot ask."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from handrail.errors import HandrailError
+from handrail.events import ToolEvent
+from handrail.findings import Finding
+from handrail.masking import excerpt
+from handrail.state import State, short_hash
+
+WAITING_SECONDS = 3600
+APPROVED_SECONDS = 600
+# The same call can arrive twice, and Codex nests a second call inside a shell patch.
+ECHO_SECONDS = 60
+MAX_WAITING = 100
+CODE_LENGTH = 8
+
+
+class Approvals:
+    def __init__(self, state: Path) -> None:
+        self._state = State(state / "approvals.json")
+
+    def requests(self) -> dict[str, dict[str, Any]]:
+        """What is waiting, or approved and not yet used, by code."""
+        return _current(self._state.read(), "requests")
+
+    def approve(self, code: str) -> dict[str, Any]:
+        code = code.strip().lower()
+        with self._state.edit() as data:
+            request = _current(data, "requests").get(code)
+            if request is None:
+                raise HandrailError(
+                    f"No call is waiting under the code {code}. It may have expired or been used. "
+                    "Run `handrail approve` to see what is waiting."
+                )
+            request.update(approved=True, expires=time.time() + APPROVED_SECONDS)
+        if not self.requests().get(code, {}).get("approved"):
+            raise HandrailError("The approval cannot be stored: is the state folder writable?")
+        return request
+
+    def redeem(self, event: ToolEvent, asks: list[Finding]) -> str | None:
+        """Use up the approval for this call. Without one, file a request and return its code."""
+        what = event.input if event.shell is None else event.shell
+        rules = sorted({finding.rule for finding in asks})
+        call = short_hash(json.dumps([event.tool, what, event.cwd, rules], sort_keys=True))
+        code = call[:CODE_LENGTH]
+        this = short_hash(f"{event.session_id} {event.tool_use_id}")
+        parent = short_hash(f"{event.session_id} {event.parent_tool_use_id}")
+        with self._state.edit() as data:
+            requests, used = _current(data, "requests"), _current(data, "used")
+            if parent in used or (event.tool_use_id and used.get(this, {}).get("call") == call):
+                return None
+            request = requests.pop(code, {})
+            approved = request.get("approved") and request.get("call") == call
+            if approved:
+                used[this] = {"call": call, "expires": time.time() + ECHO_SECONDS}
+            else:
+                requests[code] = {
+                    "call": call,
+                    "what": excerpt(event.shell or f"{event.tool} {asks[0].subject}", 2000),
+                    "cwd": event.cwd,
+                    "rules": rules,
+                    "expires": time.time() + WAITING_SECONDS,
+                }
+            data.update(requests=dict(list(requests.items())[-MAX_WAITING:]), used=used)
+        # An approval that cannot be recorded as used would be good for any number of calls.
+        return None if approved and this in self._state.read().get("used", {}) else code
+
+
+def _current(data: dict[str, Any], part: str) -> dict[str, dict[str, Any]]:
+    try:
+        return {key: item for key, item in data[part].items() if item["expires"] > time.time()}
+    except (LookupError, TypeError, AttributeError):
+        return {}

@@ -1,0 +1,14 @@
+"""`handrail hook`. A well-formed call never gets here: this gives its help and its errors."""
+
+import click
+
+from handrail.places import HOSTS
+from handrail.relay import exec_relay
+
+
+@click.command("hook")
+@click.option("--host", type=click.Choice(HOSTS), required=True)
+@click.option("--event", default="", help="The event, so that a bad payload fails the right way.")
+def command(host: str, event: str) -> None:
+    """Answer one event from standard input."""
+    exec_relay(["--host", host, "--event", event])

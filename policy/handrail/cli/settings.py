@@ -1,0 +1,22 @@
+"""`handrail settings`."""
+
+import json
+
+import click
+
+from handrail.hosts.handlers import Launcher, hook_settings
+from handrail.places import HOSTS, Host
+
+
+@click.command("settings")
+@click.option("--host", type=click.Choice(HOSTS), required=True)
+@click.option(
+    "--portable", is_flag=True, help="Find handrail on PATH: for shared settings. Slower."
+)
+def command(host: Host, portable: bool) -> None:
+    """Print the hook settings to paste by hand.
+
+    They go into ~/.claude/settings.json or ~/.codex/hooks.json. Codex runs a pasted hook only
+    once you have trusted it on its review screen.
+    """
+    click.echo(json.dumps(hook_settings(host, None if portable else Launcher()), indent=2))

@@ -1,0 +1,88 @@
+"""What each host does with each form of reply, as measured on the real programs.
+
+The adapters choose their replies from this table, `handrail audit` explains with it, and the
+exit-code page of the manual is generated from it.
+"""
+
+from enum import StrEnum
+
+from handrail.places import Host
+
+
+class Form(StrEnum):
+    SILENCE = "exit 0, no output"
+    TEXT = "exit 0, plain text"
+    CONTEXT = "exit 0, additionalContext"
+    ASK = "exit 0, permissionDecision ask"
+    DENY = "exit 0, permissionDecision deny"
+    BLOCK = "exit 0, decision block"
+    OUTPUT = "exit 0, updatedToolOutput"
+    EXIT_2 = "exit 2, text on stderr"
+    EXIT_2_SILENT = "exit 2, empty stderr"
+    BROKEN = "other exit code, timeout or invalid JSON"
+
+
+class Effect(StrEnum):
+    GOES_ON = "goes on"
+    TOLD = "goes on, model is told"
+    ASKS = "asks the user"
+    BLOCKED = "blocked"
+    DROPPED = "prompt is dropped"
+    REPLACED = "output is replaced"
+    CONTINUES = "agent is sent back"
+
+
+_TOLD = {Form.TEXT: Effect.TOLD, Form.CONTEXT: Effect.TOLD}
+_BLOCKED = dict.fromkeys((Form.DENY, Form.BLOCK, Form.EXIT_2), Effect.BLOCKED)
+_DROPPED = dict.fromkeys((Form.BLOCK, Form.EXIT_2), Effect.DROPPED)
+_CONTINUES = dict.fromkeys((Form.BLOCK, Form.EXIT_2), Effect.CONTINUES)
+_AFTER_TOOL = dict.fromkeys((Form.CONTEXT, Form.BLOCK, Form.EXIT_2), Effect.TOLD)
+
+# A form that is not listed changes nothing.
+CONTRACT: dict[Host, dict[str, dict[Form, Effect]]] = {
+    "claude": {
+        "PreToolUse": _BLOCKED
+        | {Form.CONTEXT: Effect.TOLD, Form.ASK: Effect.ASKS, Form.EXIT_2_SILENT: Effect.BLOCKED},
+        "UserPromptSubmit": _TOLD | _DROPPED | {Form.EXIT_2_SILENT: Effect.DROPPED},
+        "PostToolUse": _AFTER_TOOL | {Form.OUTPUT: Effect.REPLACED},
+        "PostToolUseFailure": _AFTER_TOOL,
+        "SessionStart": _TOLD,
+        "Stop": _CONTINUES | dict.fromkeys((Form.CONTEXT, Form.EXIT_2_SILENT), Effect.CONTINUES),
+        "PreCompact": {Form.EXIT_2: Effect.BLOCKED},
+        "InstructionsLoaded": {},
+    },
+    "codex": {
+        "PreToolUse": _BLOCKED | {Form.CONTEXT: Effect.TOLD},
+        "UserPromptSubmit": _TOLD | _DROPPED,
+        "PostToolUse": {Form.CONTEXT: Effect.TOLD}
+        | dict.fromkeys((Form.BLOCK, Form.EXIT_2), Effect.REPLACED),
+        "SessionStart": _TOLD,
+        "Stop": _CONTINUES,
+        "PreCompact": {},
+    },
+}
+
+# Where a host honours several. Claude Code shows the model the whole hook command with an
+# exit 2. Codex starts hooks in the user's shell, whose stray output would void a JSON denial.
+PREFERRED: dict[Host, tuple[Form, ...]] = {
+    "claude": (Form.CONTEXT, Form.ASK, Form.DENY, Form.OUTPUT, Form.BLOCK),
+    "codex": (Form.CONTEXT, Form.EXIT_2, Form.BLOCK),
+}
+
+
+def effect_of(host: Host, event: str, form: Form) -> Effect:
+    return CONTRACT[host].get(event, {}).get(form, Effect.GOES_ON)
+
+
+def form_for(host: Host, event: str, *effects: Effect) -> Form | None:
+    """A reply with one of these effects, if the host has any."""
+    for form in PREFERRED[host]:
+        # Only PreToolUse may exit 2: the other handlers turn every exit code into 0.
+        usable = form is not Form.EXIT_2 or event == "PreToolUse"
+        if usable and effect_of(host, event, form) in effects:
+            return form
+    return None
+
+
+def can_ask(host: Host) -> bool:
+    return form_for(host, "PreToolUse", Effect.ASKS) is not None

@@ -1,0 +1,52 @@
+"""Applies `[rules]` and `[[exceptions]]` to findings, whichever plugin made them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from handrail.config import Layer, Policy, RuleException
+from handrail.events import Event
+from handrail.findings import Finding, Verdict
+from handrail.patterns import CommandPattern, PathPatterns
+from handrail.places import absolute, is_within
+
+
+def apply_overrides(findings: Iterable[Finding], event: Event, policy: Policy) -> Iterator[Finding]:
+    for finding in findings:
+        verdict: Verdict | None = finding.verdict
+        for layer in policy.layers:
+            verdict = _verdict_under(layer, finding, verdict, event)
+        if verdict:
+            yield finding if verdict is finding.verdict else replace(finding, verdict=verdict)
+
+
+def _verdict_under(
+    layer: Layer, finding: Finding, verdict: Verdict | None, event: Event
+) -> Verdict | None:
+    if name := layer.file.rules.get(finding.rule):
+        wanted = None if name == "off" else Verdict[name.upper()]
+        if layer.trusted or (wanted or 0) > (verdict or 0):
+            verdict = wanted
+    if layer.trusted and any(
+        exception.rule == finding.rule and _covers(exception, finding, event, layer)
+        for exception in layer.file.exceptions
+    ):
+        return None
+    return verdict
+
+
+def _covers(exception: RuleException, finding: Finding, event: Event, layer: Layer) -> bool:
+    """Every scope that the exception names must hold."""
+    home = str(event.places.home)
+    command, path = finding.command, finding.path
+    if exception.project:
+        project = os.path.realpath(absolute(exception.project, "/", home))
+        cwd = command.cwd if command else event.cwd
+        if not is_within(os.path.realpath(cwd), project):
+            return False
+    if exception.command and not (command and CommandPattern(exception.command).matches(command)):
+        return False
+    if exception.path:
+        paths = PathPatterns([exception.path], home=home, root=str(layer.project or event.project))
+        return bool(path and paths.matches(path, event.project))
+    return True

@@ -1,0 +1,160 @@
+"""Enforces the `deny` and `ask` lists of `[permissions]` on both hosts."""
+
+import fnmatch
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from handrail import (
+    Command,
+    CommandPattern,
+    FileChange,
+    FileRead,
+    Finding,
+    PathPatterns,
+    Policy,
+    PreToolUse,
+    Verdict,
+    hookimpl,
+)
+from handrail.patterns import literal_name, spellings
+from handrail.permissions import EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, parse_permission
+
+DEADLINE = 20
+_AGENT_TOOLS = ("Agent", "Task", "spawn_agent")
+
+
+@dataclass
+class _Rule:
+    text: str
+    verdict: Verdict
+    origin: str
+    tool: str
+    specifier: str
+    home: str
+    root: str | None
+
+    @cached_property
+    def command(self) -> CommandPattern:
+        return CommandPattern(self.specifier)
+
+    @cached_property
+    def paths(self) -> PathPatterns:
+        return PathPatterns([self.specifier], home=self.home, root=self.root)
+
+    def finding(
+        self, matched: str, command: Command | None = None, path: str | None = None
+    ) -> Finding:
+        denied = self.verdict is Verdict.DENY
+        return Finding(
+            self.verdict,
+            self.text,
+            f"It is on the {self.verdict} list of {self.origin}.",
+            "Do not look for another way to do this; tell the user if it is needed."
+            if denied
+            else "",
+            matched,
+            command,
+            path,
+        )
+
+
+class _Index:
+    """Finds the few rules that could match, so that a thousand cost no more than ten."""
+
+    def __init__(self, policy: Policy, claude_folder: str) -> None:
+        self.by_prefix: dict[tuple[str, ...], list[_Rule]] = defaultdict(list)
+        self.reads: dict[str, list[_Rule]] = defaultdict(list)
+        self.edits: dict[str, list[_Rule]] = defaultdict(list)
+        self.by_tool: list[_Rule] = []
+        for layer in policy.layers:
+            # As in Claude Code, `/x` in the user's own list is under its settings folder.
+            root = str(layer.project or claude_folder)
+            origin = str(layer.path) if layer.project else "the user's policy.toml"
+            lists = layer.file.permissions
+            for verdict, texts in ((Verdict.DENY, lists.deny), (Verdict.ASK, lists.ask)):
+                for text in texts:
+                    parsed = parse_permission(text)
+                    specifier, home = parsed.specifier or "", str(policy.home)
+                    self._add(_Rule(text, verdict, origin, parsed.tool, specifier, home, root))
+
+    def _add(self, rule: _Rule) -> None:
+        if rule.specifier and rule.tool in SHELL_TOOLS:
+            self.by_prefix[rule.command.prefix[:3]].append(rule)
+        elif rule.specifier and rule.tool in READ_TOOLS + EDIT_TOOLS:
+            table = self.reads if rule.tool in READ_TOOLS else self.edits
+            table[literal_name(rule.specifier)].append(rule)
+        else:
+            self.by_tool.append(rule)
+
+
+@hookimpl
+def pre_tool_use(event: PreToolUse, policy: Policy) -> Iterator[Finding]:
+    if __name__ not in policy.cache:
+        policy.cache[__name__] = _Index(policy, str(event.places.claude))
+    index: _Index = policy.cache[__name__]
+    if index.by_prefix:
+        for command in event.commands:
+            yield from _judge_command(command, index)
+    for read in event.reads if index.reads else ():
+        if read.content or read.via == "tool":
+            yield from _judge_path(read, index.reads, event)
+    for change in event.changes if index.edits else ():
+        yield from _judge_path(change, index.edits, event)
+    for rule in index.by_tool:
+        if _covers_tool(rule, event):
+            yield rule.finding(event.url or event.shell or event.tool)
+
+
+def _judge_command(command: Command, index: _Index) -> Iterator[Finding]:
+    for text in spellings(command):
+        words = tuple(text.split(" ", 3)[:3])
+        for length in range(len(words) + 1):
+            for rule in index.by_prefix.get(words[:length], ()):
+                if rule.command.matches_text(text):
+                    yield rule.finding(command.text, command)
+
+
+def _judge_path(
+    access: FileRead | FileChange, rules: dict[str, list[_Rule]], event: PreToolUse
+) -> Iterator[Finding]:
+    folders = dict.fromkeys((event.project, event.cwd))
+    for path in dict.fromkeys((access.path, os.path.realpath(access.path))):
+        names = path.lower().split("/")
+        endings = [f"*.{name.rpartition('.')[2]}" for name in names if "." in name]
+        for key in dict.fromkeys((*names, *endings)):  # The first name is empty: the unindexed.
+            for rule in rules.get(key, ()):
+                if rule.paths.matches(path, *folders):
+                    matched = access.command.text if access.command else access.path
+                    yield rule.finding(matched, access.command, access.path)
+
+
+def _covers_tool(rule: _Rule, event: PreToolUse) -> bool:
+    tool = event.tool
+    if rule.tool.startswith("mcp__"):  # A server's name alone covers all its tools.
+        return any(fnmatch.fnmatchcase(tool, rule.tool + rest) for rest in ("", "__*"))
+    if rule.tool == "WebFetch" and rule.specifier:
+        return tool == "WebFetch" and _in_domain(event.url or "", rule.specifier)
+    if rule.specifier:
+        same = tool == rule.tool or (tool in _AGENT_TOOLS and rule.tool in _AGENT_TOOLS)
+        keys = ("subagent_type", "agent_type", "skill", "command")
+        name = next((str(event.input[key]) for key in keys if key in event.input), "")
+        return same and CommandPattern(rule.specifier).matches_text(name)
+    family = {
+        "Bash": SHELL_TOOLS,
+        "Read": (*READ_TOOLS, "view_image"),
+        "Edit": (*EDIT_TOOLS, "apply_patch"),
+        "Write": ("apply_patch",),
+        "Agent": _AGENT_TOOLS,
+        "Task": _AGENT_TOOLS,
+    }
+    return tool in family.get(rule.tool, ()) or fnmatch.fnmatchcase(tool, rule.tool)
+
+
+def _in_domain(url: str, specifier: str) -> bool:
+    host = urlsplit(url.replace("\\", "/") if "://" in url else f"//{url}").hostname or ""
+    wanted = specifier.removeprefix("domain:").strip().lower().rstrip(".")
+    return fnmatch.fnmatchcase(host.rstrip("."), wanted)

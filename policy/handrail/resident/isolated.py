@@ -1,0 +1,97 @@
+"""Runs plugins in a child, and again without any plugin that hangs or crashes it."""
+
+import os
+import pickle
+import select
+import sys
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from typing import NoReturn, TypeVar, cast
+
+from handrail.errors import HandrailError
+from handrail.resident.board import Board, become_child, end_group
+from handrail.watch import Watch
+
+T = TypeVar("T")
+BUDGET_SECONDS = 30.0
+
+
+def isolated(
+    work: Callable[[Watch], T],
+    lost: Mapping[str, str] | None = None,
+    *,
+    budget: float = BUDGET_SECONDS,
+    prints_to: int = 2,
+) -> T:
+    """The result of `work`. What plugins print goes to the descriptor `prints_to`."""
+    lost = dict(lost or {})
+    cutoff = time.monotonic() + budget
+    while True:
+        board = Board(lost, cutoff)
+        reader, writer = os.pipe()
+        sys.stdout.flush()
+        if (pid := os.fork()) == 0:
+            os.close(reader)
+            _run(work, board, writer, prints_to)
+        os.close(writer)
+        result, status = _collect(pid, reader, board)
+        if status == 0 and not board.busy and result:
+            value = pickle.loads(result)
+            if isinstance(value, HandrailError):
+                raise value
+            return cast(T, value)
+        end_group(pid)
+        step, how = board.post_mortem(status)
+        if not step or step in lost:
+            raise HandrailError(f"Handrail failed: {how}.")
+        lost[step] = how
+
+
+def _run(work: Callable[[Watch], T], board: Board, writer: int, prints_to: int) -> NoReturn:
+    code = 1
+    try:
+        become_child()
+        errors = os.dup(2)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(prints_to, 1)
+        os.dup2(prints_to, 2)
+        try:
+            value: object = work(board)
+        except HandrailError as error:
+            value = error
+        finally:
+            board.rest()
+            sys.stdout.flush()
+            os.dup2(errors, 2)
+        with open(writer, "wb") as pipe:
+            pickle.dump(value, pipe)
+        code = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(code)
+
+
+def _collect(pid: int, reader: int, board: Board) -> tuple[bytes, int]:
+    """Does not rely on the pipe's end: a plugin's own child may keep it open."""
+    chunks = []
+    try:
+        while True:
+            if select.select([reader], [], [], 0.1)[0]:
+                chunks.append(os.read(reader, 1 << 16))
+                if chunks[-1]:
+                    continue
+                time.sleep(0.0005)
+            ended, status = os.waitpid(pid, os.WNOHANG | os.WUNTRACED)
+            if (ended and os.WIFSTOPPED(status)) or board.overdue:
+                end_group(pid)
+            if ended and not os.WIFSTOPPED(status):
+                if select.select([reader], [], [], 0)[0]:
+                    chunks.append(os.read(reader, 1 << 16))
+                return b"".join(chunks), status
+    except BaseException:
+        end_group(pid)
+        raise
+    finally:
+        os.close(reader)

@@ -1,0 +1,134 @@
+"""Answers one request. The resident process and the in-process fallback both call this."""
+
+import os
+import time
+import traceback
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, cast
+
+from handrail import auditlog
+from handrail.errors import HandrailError
+from handrail.events import Event, InstructionsLoaded, ToolEvent
+from handrail.findings import Finding, ask, deny, notice
+from handrail.hosts.contract import can_ask
+from handrail.hosts.payloads import (
+    MAX_PAYLOAD,
+    Caller,
+    guess_event_name,
+    parse_payload,
+    to_event,
+)
+from handrail.hosts.replies import Reply, render
+from handrail.hosts.tools import text_of
+from handrail.loading import Engines, project_folders
+from handrail.outcome import Outcome, settle
+from handrail.places import Host, Places
+from handrail.resident.wire import Request, parse_exports
+from handrail.state import session_folder
+from handrail.watch import Watch
+
+OWN_SECONDS = 20.0
+"""The deadline for Handrail's own work between plugins."""
+_WAY_OUT = "The user can reinstall Handrail, or remove its hooks from the host's settings."
+
+_engines = Engines()
+
+
+def answer(request: Request, watch: Watch) -> Reply:
+    started = time.perf_counter()
+    watch.begin("", OWN_SECONDS)
+    caller = _caller(request.host, request.cwd, request.exports)
+    _adopt(request.exports, caller.cwd)
+    name = request.event
+    event, error, response = None, None, None
+    try:
+        if len(request.payload) > MAX_PAYLOAD:
+            name = name or guess_event_name(request.payload)
+            outcome = _cannot_judge(name, _too_large())
+        else:
+            payload = parse_payload(request.payload)
+            name = text_of(payload.get("hook_event_name")) or name or "PreToolUse"
+            event, response = to_event(name, payload, caller), payload.get("tool_response")
+            outcome = _judge(event, caller, request.pinned, watch) if event else Outcome()
+        reply = render(caller.host, name, outcome, response)
+    except Exception as failure:
+        name = name or guess_event_name(request.payload)
+        error = None if isinstance(failure, HandrailError) else traceback.format_exc(-5)
+        reason = f"The host's event could not be judged: {failure}."
+        outcome = _cannot_judge(name, deny("handrail-failed", reason, instead=_WAY_OUT))
+        reply = Reply(2, f"Handrail blocked this call. {reason} {_WAY_OUT}")
+        reply = reply if name == "PreToolUse" else Reply()
+    milliseconds = round((time.perf_counter() - started) * 1000, 3)
+    fields = _about_outcome(outcome) | _about_event(event) | ({"error": error} if error else {})
+    auditlog.record(caller.places.state, name[:80], host=caller.host, ms=milliseconds, **fields)
+    return reply
+
+
+def _judge(event: Event, caller: Caller, pinned: str, watch: Watch) -> Outcome:
+    if pinned and not os.path.isdir(pinned):
+        raise HandrailError(f"the release at {pinned} is missing")
+    projects = project_folders(event.cwd, caller.session_folder)
+    engine = _engines.get(caller.places, projects, pinned, watch)
+    folder = session_folder(caller.places.state, event.host, event.session_id)
+    judgement = engine.judge(event, watch, folder)
+    watch.begin("", OWN_SECONDS)
+    return settle(event, judgement, folder, can_ask=can_ask(event.host))
+
+
+def _too_large() -> Finding:
+    reason = f"The call is larger than {MAX_PAYLOAD >> 20} MiB, so it cannot be checked."
+    return ask("payload-too-large", reason, instead="Split it into smaller calls.")
+
+
+def _cannot_judge(name: str, finding: Finding) -> Outcome:
+    if name == "PreToolUse":
+        return Outcome((finding,))
+    return Outcome(lifted=(notice(finding.rule, finding.reason),), lifted_by="not-a-call")
+
+
+@lru_cache(maxsize=16)
+def _caller(host: str, cwd: str, exports: bytes) -> Caller:
+    env = parse_exports(exports)
+    return Caller(cast(Host, host), cwd or "/", env, Places.from_env(env))
+
+
+def _adopt(exports: bytes, cwd: str) -> None:
+    """A plugin that starts a program must see the same surroundings warm as in-process."""
+    _set_environment(exports)
+    with suppress(OSError):
+        os.chdir(cwd)
+
+
+@lru_cache(maxsize=1)
+def _set_environment(exports: bytes) -> None:
+    os.environ.clear()
+    os.environ.update(parse_exports(exports))
+
+
+def _about_outcome(outcome: Outcome) -> dict[str, Any]:
+    first = next(iter(outcome.lifted or outcome.findings), None)
+    return {
+        "verdict": str(outcome.verdict or "pass"),
+        "rule": first and first.rule,
+        "rules": outcome.rules[:20] if len(outcome.rules) > 1 else None,
+        "matched": (first and first.subject) or None,
+        "lifted_by": outcome.lifted_by,
+        "error": " ".join(failure.message for failure in outcome.failures) or None,
+    }
+
+
+def _about_event(event: Event | None) -> dict[str, Any]:
+    """Prompts, file contents and tool output are never logged."""
+    if event is None:
+        return {}
+    fields = {"session": event.session_id[:80], "agent": event.agent_id, "cwd": event.cwd[:1000]}
+    if isinstance(event, InstructionsLoaded):
+        fields |= {"target": event.path, "load_reason": event.load_reason[:80]}
+    elif isinstance(event, ToolEvent):
+        fields |= {"tool": event.tool[:200], "command": event.shell}
+        if event.shell is None:
+            with suppress(Exception):  # A call that cannot be analysed has been reported as such.
+                paths = [read.path for read in event.reads] + [c.path for c in event.changes]
+                fields["target"] = "\n".join(paths[:50]) or event.url
+    return fields

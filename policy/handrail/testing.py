@@ -1,0 +1,189 @@
+"""For testing plugins: a throwaway home, and builders for events as either host sends them."""
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from handrail.engine import Judgement
+from handrail.events import Event
+from handrail.hosts.handlers import Launcher
+from handrail.hosts.payloads import Caller, to_event
+from handrail.loading import Engines, project_folders
+from handrail.places import Host, Places
+from handrail.resident.runfolder import stop_residents
+from handrail.state import session_folder
+from handrail.watch import Watch
+
+Payload = dict[str, Any]
+_call_numbers = itertools.count(1)
+
+
+def payload(event: str, **fields: Any) -> Payload:
+    """Any event. `Home` adds `cwd` and `session_id` unless they are given."""
+    return {"hook_event_name": event, **fields}
+
+
+def tool_call(tool: str, arguments: dict[str, Any], **fields: Any) -> Payload:
+    fields.setdefault("tool_use_id", f"call_{next(_call_numbers)}")
+    return payload("PreToolUse", tool_name=tool, tool_input=arguments, **fields)
+
+
+def bash(command: str, **fields: Any) -> Payload:
+    return tool_call("Bash", {"command": command}, **fields)
+
+
+def read(path: str | Path, **fields: Any) -> Payload:
+    return tool_call("Read", {"file_path": str(path)}, **fields)
+
+
+def write(path: str | Path, content: str, **fields: Any) -> Payload:
+    return tool_call("Write", {"file_path": str(path), "content": content}, **fields)
+
+
+def edit(path: str | Path, old: str, new: str, **fields: Any) -> Payload:
+    arguments = {"file_path": str(path), "old_string": old, "new_string": new}
+    return tool_call("Edit", arguments, **fields)
+
+
+def patch(body: str, **fields: Any) -> Payload:
+    """Codex's `apply_patch`. `body` is what stands between the first and the last line."""
+    text = f"*** Begin Patch\n{body.rstrip()}\n*** End Patch\n"
+    return tool_call("apply_patch", {"command": text}, **fields)
+
+
+def prompt(text: str, **fields: Any) -> Payload:
+    return payload("UserPromptSubmit", prompt=text, **fields)
+
+
+def finished(call: Payload, output: str = "", exit_code: int = 0) -> Payload:
+    """The end of `call`. `Home` reports it in the way of the host that it is given to."""
+    return call | {"hook_event_name": "PostToolUse", "_result": (output, exit_code)}
+
+
+@dataclass(frozen=True)
+class HookRun:
+    exit_code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self) -> dict[str, Any]:
+        return dict(json.loads(self.stdout or "{}"))
+
+    @property
+    def verdict(self) -> str:
+        """`deny`, `ask` or `pass`, as the host would take it."""
+        if self.exit_code == 2 or self.json.get("decision") == "block":
+            return "deny"
+        return str(self.json.get("hookSpecificOutput", {}).get("permissionDecision", "pass"))
+
+    @property
+    def told(self) -> str:
+        """What the model is told."""
+        specific = self.json.get("hookSpecificOutput", {})
+        reason = specific.get("permissionDecisionReason") or specific.get("additionalContext")
+        return self.stderr if self.exit_code else str(reason or self.json.get("reason", ""))
+
+
+class Home:
+    """A home with an empty project in it. As a context manager, it leaves nothing behind."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._temporary = path is None
+        self.path = (path or Path(tempfile.mkdtemp(prefix="handrail-"))).resolve()
+        self.project = self.path / "project"
+        self.project.mkdir(parents=True, exist_ok=True)
+        self.env = {"HOME": str(self.path), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+        self._engines = Engines()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        stop_residents(self.places.state)
+        if self._temporary:
+            shutil.rmtree(self.path, ignore_errors=True)
+
+    @property
+    def places(self) -> Places:
+        return Places.from_env(self.env)
+
+    def put(self, path: str | Path, text: str) -> Path:
+        """Write a file. A relative path is under the home."""
+        target = self.path / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(text, encoding="utf-8", newline="")
+        return target
+
+    def policy(self, text: str) -> Path:
+        return self.put(self.places.source / "policy.toml", text)
+
+    def plugin(self, name: str, source: str) -> Path:
+        return self.put(self.places.source / "plugins" / f"{name}.py", source)
+
+    def event(self, sent: Payload, host: Host = "claude") -> Event:
+        """The typed event, for calling a plugin's function directly."""
+        caller = Caller(host, str(self.project), self.env, self.places)
+        complete = self.complete(sent, host)
+        event = to_event(complete["hook_event_name"], complete, caller)
+        if event is None:
+            raise ValueError(f"Handrail has no hook for {complete['hook_event_name']}")
+        return event
+
+    def judge(self, sent: Payload, host: Host = "claude") -> Judgement:
+        """Run every plugin in this process, with session state. A plugin's failure raises."""
+        event = self.event(sent, host)
+        projects = project_folders(event.cwd, str(self.project))
+        engine = self._engines.get(self.places, projects, "", Watch())
+        folder = session_folder(self.places.state, host, event.session_id)
+        judgement = engine.judge(event, state_folder=folder)
+        if judgement.failures:
+            raise AssertionError("\n".join(failure.message for failure in judgement.failures))
+        return judgement
+
+    def hook(self, sent: Payload, host: Host = "claude") -> HookRun:
+        """Run the command that `handrail settings` prints, as the host would."""
+        complete = self.complete(sent, host)
+        command = Launcher().command(host, complete["hook_event_name"])
+        return self.run("/bin/sh", "-c", command, stdin=json.dumps(complete))
+
+    def handrail(self, *arguments: str | Path, stdin: str = "", cwd: Path | None = None) -> HookRun:
+        return self.run(sys.executable, "-m", "handrail", *arguments, stdin=stdin, cwd=cwd)
+
+    def run(self, *argv: str | Path, stdin: str = "", cwd: Path | None = None) -> HookRun:
+        done = subprocess.run(
+            argv,
+            input=stdin,
+            cwd=cwd or self.project,
+            env=self.env,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=300,
+            check=False,
+        )
+        return HookRun(done.returncode, done.stdout, done.stderr)
+
+    def complete(self, sent: Payload, host: Host = "claude") -> Payload:
+        """`sent` with everything that the host would add."""
+        complete: Payload = {"session_id": "session", "cwd": str(self.project)} | sent
+        if "_result" not in complete:
+            return complete
+        output, exit_code = complete.pop("_result")
+        if host == "codex":
+            item = {"type": "CommandExecution", "id": sent["tool_use_id"], "exit_code": exit_code}
+            transcript = self.path / "transcript.jsonl"
+            with transcript.open("a") as file:
+                print(json.dumps({"type": "event_msg", "payload": {"item": item}}), file=file)
+            return complete | {"tool_response": output, "transcript_path": str(transcript)}
+        if exit_code:
+            error = f"Exit code {exit_code}\n{output}"
+            return complete | {"hook_event_name": "PostToolUseFailure", "error": error}
+        return complete | {"tool_response": {"stdout": output, "stderr": ""}}

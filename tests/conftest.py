@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from handrail.places import HOSTS
+from handrail.testing import Home
+from support.real_hosts import RealHost
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_NAMES_A_HOME = ("XDG_", "CLAUDE", "CODEX", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _away_from_the_real_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("nobody")))
+        for name in [name for name in os.environ if name.startswith(_NAMES_A_HOME)]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture
+def home(tmp_path):
+    with Home(tmp_path / "home") as throwaway:
+        yield throwaway
+
+
+@pytest.fixture(params=HOSTS)
+def host(request):
+    return request.param
+
+
+@pytest.fixture
+def real_host(host, home):
+    """The real Claude Code or Codex, in `home`. Call `paste_settings()` to give it the hooks."""
+    if "HANDRAIL_HOSTS" not in os.environ:
+        pytest.skip("set HANDRAIL_HOSTS to the folder where npm installed the hosts")
+    return RealHost(host, Path(os.environ["HANDRAIL_HOSTS"], "node_modules/.bin", host), home)

@@ -1,0 +1,44 @@
+"""Runs the real hosts against a scripted model, in a loopback-only network namespace."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from support.drive import shell_call
+
+
+class RealHost:
+    def __init__(self, name, binary, home):
+        self.name, self.binary, self.home = name, binary, home
+        (home.path / f".{name}").mkdir(exist_ok=True)
+
+    def paste_settings(self):
+        file = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}[self.name]
+        self.home.put(file, self.home.handrail("settings", "--host", self.name).stdout)
+
+    def run(self, *calls, trust=True, project=None, **options):
+        """One turn. A call is harmless shell text, or {"name": tool, "input": ...}.
+
+        `options` are those of `drive.drive`, such as `prompt`, `model` and `extra_args`.
+        """
+        job = {
+            "host": self.name,
+            "binary": str(self.binary),
+            "home": str(self.home.path),
+            "project": str(project or self.home.project),
+            "calls": [shell_call(self.name, c) if isinstance(c, str) else c for c in calls],
+            **options,
+        }
+        done = subprocess.run(
+            [sys.executable, Path(__file__).with_name("in_namespace.py")],
+            input=json.dumps([trust, job]),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stderr
+        report = json.loads(done.stdout)
+        assert not report["timed_out"], report["stderr"]
+        texts = [*report["tool_results"], *(part["text"] for part in report["context"])]
+        return report | {"told": "\n".join(texts)}
