@@ -1,0 +1,1 @@
+"""What each host loads as instructions, and what is wrong with it."""

@@ -1,0 +1,78 @@
+"""The `@path` imports of a Markdown text, as Claude Code finds and resolves them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from handrail import frontmatter
+from handrail.places import absolute
+
+MAX_DEPTH = 4
+"""Claude Code follows this many imports in a row, and drops the next in silence."""
+SKIPPED_ENDINGS = (
+    *(".mdx", ".mdc", ".markdown", ".example", ".jsonc", ".tf", ".ipynb"),
+    *(".pdf", ".svg", ".png"),
+)
+"""Claude Code imports only the kinds of file that it knows as text. These were seen to fail."""
+
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_INERT = re.compile(r"(?<![`\\])(`++).+?(?<!`)\1(?!`)|<!--.*?(?:-->|\Z)|!\[[^][]*+\]", re.S)
+# An import opens a word, or the text of emphasis, a link or an HTML element.
+_IMPORT = re.compile(r"(?:(?<![^\s*[>])|(?<=\b_))@((?:~/|[A-Za-z0-9._/-])(?:\\ |[^\s\\*\]<])*)")
+_PUNCTUATION = ".,:;!?)_"
+
+
+@dataclass(frozen=True)
+class Import:
+    target: str
+    """The path as it is meant: without the `@`, escapes or a `#fragment`."""
+    start: int
+    end: int
+    """`text[start:end]` is the import with its `@`, short of the sentence's punctuation."""
+    line: int
+
+    def resolve(self, importer: Path, home: Path) -> Path:
+        """The file that is meant. A relative path starts beside the importer's real file."""
+        return Path(absolute(self.target, str(importer.resolve().parent), str(home)))
+
+    @property
+    def looks_like_a_file(self) -> bool:
+        """False for `@alice` or `@types/node`, which are no mistake when nothing is there."""
+        return bool(re.search(r"^(?:~|\.{0,2})/|\.[A-Za-z]\w{0,7}$", self.target))
+
+
+def find_imports(text: str) -> list[Import]:
+    """Every import of `text`, in order. The text has plain line ends, as `read_text` gives them.
+
+    Front matter, code, HTML blocks and comments hold none.
+    """
+    if "@" not in text:
+        return []
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    imports = []
+    for offset, passage in _passages(text, starts):
+        for found in _IMPORT.finditer(passage):
+            written = found[1].rstrip(_PUNCTUATION)
+            target = written.partition("#")[0].replace("\\ ", " ")
+            if target.strip("/"):
+                start = offset + found.start()
+                end = start + 1 + len(written)
+                imports.append(Import(target, start, end, bisect_right(starts, start)))
+    return imports
+
+
+def _passages(text: str, starts: list[int]) -> Iterator[tuple[int, str]]:
+    """Each run of prose with its offset. What is inert inside it is turned into spaces."""
+    body = frontmatter.parse(text).body
+    skipped = text.count("\n", 0, len(text) - len(body))
+    for token in MarkdownIt().disable("inline").parse(body):
+        is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
+        if token.map and (token.type == "inline" or is_comment):
+            start, end = (starts[skipped + line] for line in token.map)
+            inert = _COMMENT if is_comment else _INERT
+            yield start, inert.sub(lambda found: " " * len(found[0]), text[start:end])
