@@ -1,28 +1,17 @@
 """Builds the policy for a folder, and keeps its engine for as long as no file changes."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from handrail.config import Policy, read_layer
 from handrail.engine import Engine, Failure
 from handrail.files import Stamp, stamp
-from handrail.places import Places, upwards
+from handrail.places import Places
+from handrail.places import project_folders as project_folders
 from handrail.trust import TrustStore, policy_paths
 from handrail.watch import Watch
 
 KEPT_ENGINES = 8
-
-
-def project_folders(*starts: str) -> tuple[str, ...]:
-    """Each `.handrail` folder at or above the given folders, from the outside in."""
-    around = {folder for start in starts for folder in upwards(start)}
-    found = (f"{folder}/.handrail" for folder in around)
-    return tuple(sorted(filter(lambda path: os.access(path, os.F_OK), found), key=_depth))
-
-
-def _depth(path: str) -> tuple[int, str]:
-    return path.count("/"), path
 
 
 def load_policy(places: Places, projects: Iterable[str] = (), pinned: Path | None = None) -> Policy:

@@ -69,6 +69,13 @@ def project_root(folder: str, home: str) -> str:
     return folder
 
 
+def project_folders(*starts: str) -> tuple[str, ...]:
+    """Each `.handrail` folder at or above the given folders, from the outside in."""
+    around = {f"{folder}/.handrail" for start in set(starts) for folder in upwards(start)}
+    found = [path for path in around if os.access(path, os.F_OK)]
+    return tuple(sorted(found, key=lambda path: (path.count("/"), path)))
+
+
 def absolute(path: str, cwd: str, home: str) -> str:
     """`path` as a file tool would read it. Symlinks stay as they are."""
     if path == "~" or path.startswith("~/"):

@@ -12,3 +12,6 @@ class Watch:
 
     def begin(self, step: str, seconds: float) -> None:
         """A step starts, which may take `seconds`."""
+
+    def rest(self) -> None:
+        """No step is running."""

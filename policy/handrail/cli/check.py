@@ -1,21 +1,17 @@
 """`handrail check`."""
 
 import json
-import os
 import sys
-from pathlib import Path
 
 import click
 
-from handrail.engine import Judgement, strictest_first
+from handrail.cli._judging import DryJudge
+from handrail.engine import strictest_first
 from handrail.findings import Finding, Verdict
-from handrail.hosts.payloads import Caller, to_event
-from handrail.loading import Engines, project_folders
 from handrail.masking import excerpt
 from handrail.outcome import failure_finding
-from handrail.places import HOSTS, Host, Places
+from handrail.places import HOSTS, Host
 from handrail.resident.isolated import isolated
-from handrail.watch import Watch
 from handrail.wording import clean
 
 _COLOURS = {"deny": "red", "ask": "yellow", "pass": "green"}
@@ -27,11 +23,11 @@ _COLOURS = {"deny": "red", "ask": "yellow", "pass": "green"}
 @click.option("--host", type=click.Choice(HOSTS), default="claude", show_default=True)
 @click.option(
     "--cwd",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=click.Path(exists=True, file_okay=False),
     default=".",
     help="The folder that the command would run in.",
 )
-def command(text: str, as_json: bool, host: Host, cwd: Path) -> None:
+def command(text: str, as_json: bool, host: Host, cwd: str) -> None:
     """Judge one shell command by the source tree's policy, without running it.
 
     Quote COMMAND, or give - to read it from standard input. Exits with 0 for no objection,
@@ -40,8 +36,7 @@ def command(text: str, as_json: bool, host: Host, cwd: Path) -> None:
     text = sys.stdin.buffer.read().decode(errors="replace") if text == "-" else text
     if not text.strip():
         raise click.UsageError("COMMAND is empty.")
-    caller = Caller(host, os.path.abspath(cwd), dict(os.environ), Places.from_env())
-    judgement = isolated(lambda watch: _judge(text, caller, watch))
+    judgement = isolated(lambda watch: DryJudge(watch).judge(host, "Bash", {"command": text}, cwd))
     findings = judgement.findings
     if blocking := [failure for failure in judgement.failures if not failure.advisory]:
         findings = strictest_first((*findings, failure_finding(blocking)))
@@ -57,13 +52,6 @@ def command(text: str, as_json: bool, host: Host, cwd: Path) -> None:
     else:
         _show(rows, stopped)
     sys.exit(stopped)
-
-
-def _judge(text: str, caller: Caller, watch: Watch) -> Judgement:
-    event = to_event("PreToolUse", {"tool_name": "Bash", "tool_input": {"command": text}}, caller)
-    assert event is not None
-    engine = Engines().get(caller.places, project_folders(caller.cwd), "", watch)
-    return engine.judge(event, watch)
 
 
 def _row(finding: Finding) -> dict[str, str]:

@@ -1,0 +1,31 @@
+"""Judges a call that no host is waiting on. Nothing is logged and no state is kept."""
+
+import os
+from typing import Any
+
+from handrail.engine import Judgement
+from handrail.hosts.payloads import Caller, to_event
+from handrail.loading import Engines
+from handrail.places import Host, Places, project_folders
+from handrail.watch import Watch
+
+
+class DryJudge:
+    def __init__(self, watch: Watch, source: str = "") -> None:
+        """`source` stands in for the user's source tree."""
+        self._watch, self._source = watch, source
+        self._engines = Engines()
+        self._places = Places.from_env()
+        self._env = dict(os.environ)
+        self._env.pop("CLAUDE_PROJECT_DIR", None)
+
+    def judge(self, host: Host, tool: str, arguments: dict[str, Any], cwd: str) -> Judgement:
+        caller = Caller(host, os.path.abspath(cwd), self._env, self._places)
+        event = to_event("PreToolUse", {"tool_name": tool, "tool_input": arguments}, caller)
+        assert event is not None
+        projects = project_folders(caller.cwd)
+        engine = self._engines.get(self._places, projects, self._source, self._watch)
+        try:
+            return engine.judge(event, self._watch)
+        finally:
+            self._watch.rest()

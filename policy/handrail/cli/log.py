@@ -1,0 +1,98 @@
+"""`handrail log`."""
+
+import itertools
+import json
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from handrail import auditlog
+from handrail.auditlog import Entry
+from handrail.masking import printable
+from handrail.places import HOSTS, Places
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_COLOURS = {"deny": "red", "ask": "yellow", "note": "cyan", "notice": "cyan"}
+_VERDICTS = click.Choice(["pass", "notice", "note", "ask", "deny"], case_sensitive=False)
+
+
+def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
+    """As the log spells times, so that they compare as text."""
+    if text is None:
+        return ""
+    try:
+        if span := re.fullmatch(r"(\d+)([smhdw])", text.lower()):
+            moment = datetime.now(UTC) - timedelta(**{_UNITS[span[2]]: int(span[1])})
+        else:
+            moment = datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise click.BadParameter("write a span such as 30m or 2d, or a date: 2027-01-31.") from None
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%f")
+
+
+@click.command("log")
+@click.option("--verdict", "verdicts", type=_VERDICTS, multiple=True, help="Can be repeated.")
+@click.option("--host", type=click.Choice(HOSTS))
+@click.option("--event", help="Such as PreToolUse, InstructionsLoaded or pause.")
+@click.option("--rule", help="A rule's id.")
+@click.option("--session", help="The start of a session's id.")
+@click.option("--grep", "text", metavar="TEXT", help="Text in the command, path or folder.")
+@click.option("--since", callback=_moment, help="A span such as 30m or 2d, or a date.")
+@click.option("-n", "--lines", type=click.IntRange(0), default=50, help="The last N; 0 for all.")
+@click.option("-f", "--follow", is_flag=True, help="Keep showing new entries.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+def command(
+    verdicts: tuple[str, ...],
+    host: str | None,
+    event: str | None,
+    rule: str | None,
+    session: str | None,
+    text: str | None,
+    since: str,
+    lines: int,
+    follow: bool,
+    as_json: bool,
+) -> None:
+    """Show the audit log, oldest first."""
+
+    def wanted(entry: Entry) -> bool:
+        return (
+            (not verdicts or entry.get("verdict") in verdicts)
+            and host in (None, entry.get("host"))
+            and (not event or event.lower() == entry.get("event", "").lower())
+            and (not rule or rule == entry.get("rule") or rule in entry.get("rules", ()))
+            and entry.get("session", "").startswith(session or "")
+            and (
+                not text or any(text in entry.get(key, "") for key in ("command", "target", "cwd"))
+            )
+        )
+
+    state = Places.from_env().state
+    show: Callable[[Entry], str] = json.dumps if as_json else _line
+    coming = auditlog.follow(state) if follow else ()
+    # A rare entry is found without parsing every line.
+    sought = rule or text or session or (verdicts[0] if len(verdicts) == 1 else host) or ""
+    entries = auditlog.newest_first(state, json.dumps(sought)[1:-1].encode())
+    recent = itertools.takewhile(lambda entry: entry["time"] >= since, entries)
+    found = list(itertools.islice(filter(wanted, recent), lines or None))
+    if found:
+        click.echo("\n".join(map(show, reversed(found))))
+    elif not follow:
+        click.echo(f"No such entry in {auditlog.log_files(state)[0]}.", err=True)
+    for entry in filter(wanted, coming):
+        click.echo(show(entry))
+
+
+def _line(entry: Entry) -> str:
+    when = datetime.fromisoformat(entry["time"]).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+    verdict = entry.get("verdict", "")
+    remarks = [entry.get(key) for key in ("rule", "lifted_by", "load_reason", "minutes", "error")]
+    what = entry.get("command") or entry.get("target") or entry.get("tool", "")
+    what = " ".join(what.split())
+    what = what if len(what) <= 120 else what[:117] + "..."
+    if said := ", ".join(" ".join(str(remark).split()) for remark in remarks if remark is not None):
+        what = f"{what}  [{said}]".lstrip()
+    event = printable(f"{entry.get('host', 'user'):6} {entry.get('event', ''):18}")
+    return f"{when} {event} {click.style(f'{verdict:6}', _COLOURS.get(verdict))} {printable(what)}"

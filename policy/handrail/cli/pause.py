@@ -1,0 +1,28 @@
+"""`handrail pause`."""
+
+import time
+
+import click
+
+from handrail import auditlog
+from handrail.cli._grants import require_user
+from handrail.pause import MAX_MINUTES, pause
+from handrail.places import Places
+
+
+@click.command("pause")
+@click.argument("minutes", type=click.FloatRange(0, MAX_MINUTES), default=10)
+def command(minutes: float) -> None:
+    """Let every ask and denial through for MINUTES (10 unless given). 0 ends a pause.
+
+    The pause and what it lets through are logged. Handrail still protects its own installation.
+    """
+    require_user("pause")
+    state = Places.from_env().state
+    until = pause(state, minutes)
+    auditlog.record(state, "pause", minutes=minutes)
+    if minutes:
+        clock = time.strftime("%H:%M", time.localtime(until))
+        click.echo(f"Paused until {clock}. `handrail pause 0` ends it sooner.")
+    else:
+        click.echo("Handrail is enforcing.")

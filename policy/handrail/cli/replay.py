@@ -1,0 +1,136 @@
+"""`handrail replay`."""
+
+import json
+import math
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import click
+
+from handrail.auditlog import log_files
+from handrail.cli._judging import DryJudge
+from handrail.engine import Judgement
+from handrail.errors import HandrailError
+from handrail.findings import Verdict
+from handrail.hosts.transcripts import PastCall, past_calls, transcript_folders
+from handrail.masking import excerpt, printable
+from handrail.places import Places
+from handrail.resident.isolated import isolated
+from handrail.watch import Watch
+
+EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Hit:
+    verdict: str
+    before: str | None
+    rule: str | None
+    matched: str
+    cwd: str
+    file: str
+
+
+@dataclass
+class Report:
+    calls: int = 0
+    stopped: int = 0
+    hits: list[Hit] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+@click.command("replay")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--log", "from_log", is_flag=True, help="Replay the audit log: show what changes.")
+@click.option(
+    "--policy",
+    type=click.Path(exists=True, path_type=Path),
+    help="A draft source tree, or its policy.toml: show what it changes.",
+)
+@click.option("--all", "show_all", is_flag=True, help="List every call, not five for each rule.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def command(
+    paths: tuple[Path, ...], from_log: bool, policy: Path | None, show_all: bool, as_json: bool
+) -> None:
+    """Judge past tool calls, and show which would be stopped. Nothing is run.
+
+    PATHS are transcripts, audit logs, or folders of them. The default is all the history of
+    Claude Code and Codex. Rules that look at files or at git see them as they are today.
+    """
+    places = Places.from_env()
+    default = log_files(places.state)[::-1] if from_log else transcript_folders(places)
+    files = list(_files(paths or default))
+    if not files:
+        raise HandrailError(f"Nothing to replay in {', '.join(map(str, paths or default))}.")
+    if policy and policy.is_file() and policy.name != "policy.toml":
+        raise HandrailError(f"{policy}: name it policy.toml, in a folder of its own.")
+    draft = os.path.abspath(policy if policy.is_dir() else policy.parent) if policy else ""
+    report = isolated(lambda watch: _replay(files, draft, watch), budget=math.inf)
+    for problem in report.problems:
+        click.echo(printable(problem), err=True)
+    if as_json:
+        click.echo(json.dumps(asdict(report), indent=2))
+    else:
+        _show(report, len(files), None if show_all else EXAMPLES)
+
+
+def _files(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        yield from filter(Path.is_file, sorted(path.rglob("*.jsonl")) if path.is_dir() else [path])
+
+
+def _replay(files: list[Path], draft: str, watch: Watch) -> Report:
+    report = Report()
+    judge, current = DryJudge(watch, draft), DryJudge(watch) if draft else None
+    hidden = not sys.stderr.isatty()
+    size = sum(file.stat().st_size for file in files)
+    with click.progressbar(length=size, label="Replaying", file=sys.stderr, hidden=hidden) as bar:
+        for file in files:
+            for call in past_calls(file, bar.update):
+                try:
+                    _add(report, call, file, judge, current)
+                except HandrailError:
+                    continue  # The host itself refused this malformed call.
+    return report
+
+
+def _add(
+    report: Report, call: PastCall, file: Path, judge: DryJudge, current: DryJudge | None
+) -> None:
+    arguments = call.host, call.tool, call.input, call.cwd
+    judgement = judge.judge(*arguments)
+    verdict = _verdict(judgement)
+    before = _verdict(current.judge(*arguments)) if current else call.verdict
+    report.calls += 1
+    report.stopped += verdict != "pass"
+    for failure in judgement.failures:
+        if failure.message not in report.problems:
+            report.problems.append(failure.message)
+    if verdict != (before or "pass"):
+        finding = judgement.findings[0] if verdict != "pass" else None
+        what = (finding and finding.subject) or call.input.get("command") or json.dumps(call.input)
+        rule = finding.rule if finding else None
+        report.hits.append(Hit(verdict, before, rule, excerpt(what), call.cwd, str(file)))
+
+
+def _verdict(judgement: Judgement) -> str:
+    return str(judgement.verdict) if (judgement.verdict or 0) >= Verdict.ASK else "pass"
+
+
+def _show(report: Report, files: int, examples: int | None) -> None:
+    groups: dict[str, Counter[str]] = {}
+    for hit in report.hits:
+        change = f"{hit.before} -> {hit.verdict}" if hit.before else hit.verdict
+        groups.setdefault(f"{change}  {hit.rule or ''}".rstrip(), Counter())[hit.matched] += 1
+    for title, calls in sorted(groups.items(), key=lambda group: -group[1].total()):
+        click.secho(f"{printable(title)} ({calls.total()})", bold=True)
+        for matched, count in calls.most_common(examples):
+            click.echo(f"  {matched}" + (f"  (x{count})" if count > 1 else ""))
+    share = report.stopped / max(report.calls, 1)
+    summary = f"Files: {files}. Calls: {report.calls}. Stopped: {report.stopped} ({share:.1%})."
+    changed = sum(hit.before is not None for hit in report.hits)
+    click.echo(summary + (f" Changed: {changed}." if changed else ""))

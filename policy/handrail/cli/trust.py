@@ -1,0 +1,39 @@
+"""`handrail trust`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from handrail import auditlog
+from handrail.cli._grants import require_user
+from handrail.errors import HandrailError
+from handrail.masking import printable
+from handrail.places import Places, project_folders
+from handrail.trust import TrustStore, digest, policy_paths
+
+
+@click.command("trust")
+@click.argument("project", type=click.Path(exists=True, file_okay=False), default=".")
+@click.option("--revoke", is_flag=True, help="Withdraw the trust.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation in a terminal.")
+def command(project: str, revoke: bool, yes: bool) -> None:
+    """Trust a project's .handrail policy, rules and plugins, as they are now.
+
+    A trusted project can loosen your policy and run code. Any change to those files voids it.
+    """
+    require_user("trust")
+    folders = project_folders(os.path.abspath(project))
+    files = list(filter(os.path.isfile, policy_paths(folders[-1]))) if folders else []
+    if not (files or (folders and revoke)):
+        raise HandrailError(f"No .handrail/policy.toml in {os.path.abspath(project)} or above it.")
+    folder, state = Path(folders[-1]), Places.from_env().state
+    content = None if revoke else digest(folder)
+    if content:
+        click.echo("These files will be able to loosen your policy and to run code:")
+        click.echo(printable("\n".join(f"  {path}" for path in files)))
+        if not yes and os.isatty(0):
+            click.confirm("Have you read them, and do you trust them?", abort=True)
+    TrustStore(state).record(folder, content)
+    auditlog.record(state, "trust", target=str(folder), digest=content or "revoked")
+    click.echo(f"Trusted, for as long as the content is {content[:12]}." if content else "Revoked.")
