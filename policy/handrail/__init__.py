@@ -7,6 +7,7 @@ TYPE_CHECKING = False  # Importing `typing` for this would slow every `handrail 
 if TYPE_CHECKING:
     from handrail.config import PluginSettings as PluginSettings
     from handrail.config import Policy as Policy
+    from handrail.effects import UNKNOWN as UNKNOWN
     from handrail.effects import Command as Command
     from handrail.effects import Effects as Effects
     from handrail.effects import FileChange as FileChange
@@ -40,7 +41,7 @@ __version__ = "0.1.0"
 
 _PUBLIC = {
     "config": "PluginSettings Policy",
-    "effects": "Command Effects FileChange FileRead",
+    "effects": "UNKNOWN Command Effects FileChange FileRead",
     "errors": "HandrailError",
     "events": "Event InstructionsLoaded PostToolUse PreCompact PreToolUse SessionStart Stop "
     "ToolEvent UserPromptSubmit",
