@@ -1,10 +1,38 @@
 """Reads shell text as effects, without running any of it."""
 
-import shlex
 from collections.abc import Mapping
 
-from handrail.effects import Command, Effects
+from handrail.effects import UNKNOWN, Effects
+from handrail.shell import code, tables
+from handrail.shell.syntax import MAX_TEXT, TOO_DEEP
+from handrail.shell.trace import Trace
+
+_STEPS = 10_000
+_READ_OF_OVERSIZE = 16 * 1024
 
 
 def analyse(text: str, cwd: str, env: Mapping[str, str]) -> Effects:
-    return Effects(commands=(Command(tuple(shlex.split(text)), text, cwd),))
+    """What `text` would do in `cwd`. What cannot be read is named in `Effects.unreadable`."""
+    unreadable = None
+    if len(text) > MAX_TEXT or (
+        not text.isascii() and len(text.encode(errors="replace")) > MAX_TEXT
+    ):
+        unreadable = f"the command is longer than {MAX_TEXT >> 20} MiB"
+        text = text[:_READ_OF_OVERSIZE].rpartition("\n")[0]
+    trace = Trace(env, _STEPS + len(text))
+    trace.unreadable = unreadable
+    shell = code.new_shell(trace, trace.path(cwd or UNKNOWN, UNKNOWN), {})
+    try:
+        shell.run_text(text)
+        shell.finish()
+    except RecursionError:
+        trace.unreadable = TOO_DEEP
+    return trace.effects()
+
+
+def warm_up() -> None:
+    """Load the tables, the parser and the readers, so that no later call waits for them."""
+    for name in tables.programs().names():
+        tables.find(name)
+    sample = "for x in {a,b}; do find . | xargs git status; done; python -c 'open()'; node -e 'f()'"
+    analyse(sample, "/", {})

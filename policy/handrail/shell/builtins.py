@@ -1,0 +1,269 @@
+"""The builtins that change the shell's own state or steer it."""
+
+import os
+import re
+from collections.abc import Callable
+
+from handrail.effects import UNKNOWN
+from handrail.shell import code, commands, expansion, printers
+from handrail.shell.call import Call
+from handrail.shell.parser import parse
+from handrail.shell.status import Jump, Status
+from handrail.shell.unknowns import is_opaque
+from handrail.shell.variables import ARGUMENTS, CWD
+
+_FOLDERS = "pushd"
+_SHORT_OPTIONS = {"e": "errexit", "f": "noglob"}
+_RECENT_COMMANDS = 50
+
+
+def _cd(call: Call) -> Status | None:
+    shell, variables = call.shell, call.shell.variables
+    word = call.operands[0] if call.operands else variables.text("HOME")
+    if word == "-":
+        word = variables.text("OLDPWD")
+    if call.cwd == shell.stranded and word.startswith(".."):
+        return None  # The way back from a folder that was never entered.
+    target = call.path(word)
+    if "--physical" in call.options and UNKNOWN not in target:
+        target = os.path.realpath(target)
+    variables.set("OLDPWD", call.cwd)
+    variables.set(CWD, target)
+    if (
+        shell.remote
+        or UNKNOWN in target
+        or call.trace.is_folder(target)
+        or _may_be_made(call, target)
+    ):
+        return None
+    shell.stranded = shell.stranded or call.cwd
+    return Status.LOST
+
+
+def _may_be_made(call: Call, folder: str) -> bool:
+    """Whether an earlier command names the missing part of `folder`, or unpacks something."""
+    for _ in range(32):
+        parent = os.path.dirname(folder)
+        if os.path.isdir(parent):
+            break
+        folder = parent
+    name = os.path.basename(folder)
+    earlier = call.trace.commands[-_RECENT_COMMANDS:-1]
+    return call.trace.unpacked or any(
+        name in word for each in earlier if each.argv[0] != "cd" for word in each.argv[1:32]
+    )
+
+
+def _pushd(call: Call) -> Status | None:
+    variables = call.shell.variables
+    stack = variables.get(_FOLDERS) if _FOLDERS in variables.values else ()
+    if call.words[0] == "popd":
+        if stack:
+            variables.set(CWD, stack[0])
+            variables.set(_FOLDERS, *stack[1:])
+        return None
+    variables.set(_FOLDERS, call.cwd, *stack[:32])
+    if not call.operands or call.operands[0].startswith("+"):
+        call.operands = [UNKNOWN]
+    return _cd(call)
+
+
+def _declare(call: Call) -> None:
+    shell, builtin = call.shell, call.words[0]
+    for word in call.operands:
+        name, equals, value = word.partition("=")
+        if not name.isidentifier() and "-f" not in call.options:
+            continue
+        if "-f" in call.options:
+            name += "()"
+        elif "-n" in call.options and builtin != "export":
+            shell.variables.set(name, UNKNOWN)
+        elif equals and value != shell.variables.text(name):
+            shell.variables.set(name, value)
+        elif not equals and builtin == "local":
+            shell.variables.set(name)
+        if builtin == "export" or "-x" in call.options:
+            shell.variables.export(name)
+        if shell.locals and builtin not in ("export", "readonly") and "-g" not in call.options:
+            shell.locals[-1].add(name)
+
+
+def _unset(call: Call) -> None:
+    for name in call.operands:
+        if name.isidentifier():
+            call.shell.variables.set(name + "()" * ("-f" in call.options))
+
+
+def _set(call: Call) -> None:
+    words, variables = call.words[1:], call.shell.variables
+    for at, word in enumerate(words):
+        if word == "--" or (word[:1] not in ("-", "+") and not (at and words[at - 1][-1] == "o")):
+            variables.set(ARGUMENTS, *words[at + (word == "--") :])
+            return
+        if word[:1] in ("-", "+"):
+            names = [_SHORT_OPTIONS.get(letter, letter) for letter in word[1:8]]
+            for name in names + words[at + 1 : at + 2] * (word[-1] == "o"):
+                variables.set("-" + name, "on" if word[0] == "-" else "off")
+
+
+def _shopt(call: Call) -> None:
+    for name in call.operands:
+        call.shell.variables.set("-" + name, "on" if "-s" in call.options else "off")
+
+
+def _shift(call: Call) -> None:
+    count, given = "".join(call.operands) or "1", call.shell.variables.get(ARGUMENTS)
+    if not re.fullmatch("[0-9]{1,6}", count):
+        call.shell.variables.set(ARGUMENTS, UNKNOWN)
+    elif not (len(given) == 1 and is_opaque(given[0])):
+        call.trace.steps -= len(given) >> 6
+        call.shell.variables.set(ARGUMENTS, *given[int(count) :])
+
+
+def _read(call: Call) -> Status:
+    shell, text = call.shell, call.stdin
+    names = [
+        name for name in call.options.get("-a") or call.operands or ["REPLY"] if name.isidentifier()
+    ]
+    if not text or "-u" in call.options or is_opaque(text) or not shell.can_repeat():
+        for name in names:
+            shell.variables.set(
+                name, (text or UNKNOWN).strip()[:2] if "-u" not in call.options else UNKNOWN
+            )
+        return Status.UNSURE
+    delimiter = call.options.get("-d", ("\n",))[-1:]
+    line, _, shell.stdin = text.partition("".join(delimiter)[:1] or "\0")
+    call.trace.steps -= len(text) >> 14
+    separators = call.assignments.get("IFS", shell.variables.text("IFS"))
+    line = line.strip("".join(each for each in " \t\n" if each in separators))
+    if "-a" in call.options:
+        for name in names:
+            shell.variables.set(name, *expansion.split_at(line, separators))
+        return Status.UNSURE
+    values = expansion.split_at(line, separators, len(names) - 1) if len(names) > 1 else [line]
+    for at, name in enumerate(names):
+        shell.variables.set(name, values[at] if at < len(values) else UNKNOWN * (UNKNOWN in line))
+    return Status.UNSURE
+
+
+def _mapfile(call: Call) -> None:
+    lines = re.split("[\n\0]", (call.stdin or UNKNOWN).rstrip("\n\0"))
+    call.trace.steps -= len(lines) >> 4
+    if (name := (call.operands or ["MAPFILE"])[-1]).isidentifier():
+        call.shell.variables.set(name, *lines)
+
+
+def _getopts(call: Call) -> Status:
+    for name in (*call.operands[1:2], "OPTARG", "OPTIND"):
+        if name.isidentifier():
+            call.shell.variables.set(name, UNKNOWN)
+    return Status.UNSURE
+
+
+def _let(call: Call) -> Status:
+    expansion.count(call.shell, " ".join(call.words[1:]))
+    return Status.UNSURE
+
+
+def _printf(call: Call) -> None:
+    if call.words[1:2] == ["-v"] and "".join(call.words[2:3]).isidentifier():
+        call.shell.variables.set(call.words[2], printers.formatted(call.words[3:]))
+    else:
+        call.shell.output.append(printers.formatted(call.words[1:]))
+
+
+def _test(call: Call) -> Status:
+    words = call.words[1:] if call.words[0] == "test" else call.words[1:-1]
+    if any(UNKNOWN in word for word in words):
+        return Status.UNSURE
+    match words:
+        case [] | [""] | ["-n", ""]:
+            result = False
+        case [_] | ["-n", _]:
+            result = True
+        case ["-z", word]:
+            result = not word
+        case [left, "=" | "==" | "!=" as operator, right] if not re.search(r"[*?[{]", right):
+            result = (left == right) == (operator != "!=")
+        case _:
+            return Status.UNSURE
+    return Status.TRUE if result else Status.FALSE
+
+
+def _jump(call: Call) -> None:
+    call.shell.jump = Jump(call.words[0])
+    if call.shell.jump in (Jump.BREAK, Jump.CONTINUE) and not call.shell.loops:
+        call.shell.jump = None
+    if call.shell.jump is Jump.RETURN and not call.shell.calls and not call.script:
+        call.shell.jump = None
+
+
+def _eval(call: Call) -> Status:
+    text = " ".join(call.words[1 + (call.words[1:2] == ["--"]) :])
+    if code.is_visible(call, text) and call.shell.can_repeat():
+        call.shell.run_text(text)
+    return Status.UNSURE
+
+
+def _source(call: Call) -> Status:
+    if call.operands:
+        code.source(call, call.operands[0], call.operands[1:])
+    return Status.UNSURE
+
+
+def _trap(call: Call) -> None:
+    shell = call.shell
+    if (
+        len(call.operands) > 1
+        and call.operands[0] != "-"
+        and code.is_visible(call, call.operands[0])
+    ):
+        shell.traps.append((call.operands[0], shell.script))
+
+
+def _alias(call: Call) -> None:
+    for word in call.operands:
+        name, equals, text = word.partition("=")
+        if equals:
+            call.shell.define(
+                name, *parse(f'{"command " * text.startswith(name + " ")}{text} "$@"')
+            )
+
+
+def _command(call: Call) -> Status:
+    words = call.values("command")
+    if call.table.prints:
+        call.shell.output.append(printers.output(call))
+    if not words or call.trace.depth >= 32:
+        return Status.UNSURE
+    call.trace.depth += 1
+    status = commands.run_unshadowed(call.inner(words))
+    call.trace.depth -= 1
+    return status
+
+
+BUILTINS: dict[str, Callable[[Call], Status | None]] = {
+    name: builtin
+    for names, builtin in {
+        "cd": _cd,
+        "pushd popd": _pushd,
+        "export local declare typeset readonly": _declare,
+        "unset": _unset,
+        "set": _set,
+        "shopt": _shopt,
+        "shift": _shift,
+        "read": _read,
+        "mapfile readarray": _mapfile,
+        "getopts": _getopts,
+        "let": _let,
+        "printf": _printf,
+        "test [ [[": _test,
+        "exit return break continue": _jump,
+        "eval": _eval,
+        "source .": _source,
+        "trap": _trap,
+        "alias": _alias,
+        "command builtin time": _command,
+    }.items()
+    for name in names.split()
+}

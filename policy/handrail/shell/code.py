@@ -1,0 +1,196 @@
+"""Code that a command hands to a shell or an interpreter, and scripts that are about to run."""
+
+import os
+import re
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+
+from handrail.effects import UNKNOWN
+from handrail.errors import HandrailError
+from handrail.files import Stamp, read_text, stamp
+from handrail.shell import flow, tables
+from handrail.shell.call import Call
+from handrail.shell.parameters import ENVIRONMENT
+from handrail.shell.parser import parse
+from handrail.shell.syntax import Node, Source
+from handrail.shell.trace import Trace
+from handrail.shell.unknowns import DOWNLOAD, SETUP, is_opaque, untagged
+from handrail.shell.variables import ARGUMENTS, CWD, Changes, Variables
+
+_MAX_SCRIPT = 128 * 1024  # Larger ones are generated, like `configure`.
+_SHEBANG = re.compile(r"#![ \t]*(?:\S*/env[ \t]+(?:-\S+[ \t]+)*)?(?:\S*/)?([\w.-]+)")
+_STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
+
+
+def new_shell(trace: Trace, cwd: str, given: dict[str, str]) -> "flow.Shell":
+    values: Changes = {name: ((trace.env[name],),) for name in ENVIRONMENT if trace.env.get(name)}
+    values |= {name: ((value,),) for name, value in given.items()}
+    values |= {CWD: ((cwd,),), "IFS": ((" \t\n",),)}
+    shell = flow.Shell(trace, Variables(values))
+    shell.variables.exported.update(given)
+    return shell
+
+
+def is_visible(call: Call, text: str) -> bool:
+    """Whether any of the code in `text` can be read. If not, the command is marked."""
+    if not is_opaque(text):
+        return True
+    if text.replace(SETUP, "").strip():
+        call.command.code_from = "download" if DOWNLOAD in text else "unknown"
+    return False
+
+
+def in_new_shell(call: Call, text: str, arguments: list[str]) -> str:
+    """`sh -c TEXT ARGUMENTS`. Returns what it prints."""
+    if not is_visible(call, text) or not call.shell.can_repeat():
+        return UNKNOWN
+    shell = _child(call, arguments or ["sh"])
+    shell.run_text(text)
+    shell.finish()
+    return "".join(shell.output)
+
+
+def interpret(call: Call) -> str | None:
+    """A shell or an interpreter: run the code that it is given, in whichever way."""
+    language, script = call.table.language, "".join(call.values("script")[:1])
+    if given := call.values("code") or call.values("program"):
+        return _run_code(call, language, "\n".join(given))
+    if script and script not in _STANDARD_INPUT:
+        return _run_file(call, language, script, call.operands[1:])
+    if call.stdin is None or "patterns" in call.roles:
+        return None
+    text, call.stdin = call.stdin, None
+    if file := call.trace.origins.ending(text.strip(), "content"):
+        return _run_file(call, language, file.path, call.values("argument"))
+    return _run_code(call, language, text)
+
+
+def executable(call: Call) -> str | None:
+    """A program that is named by its path may be a script."""
+    if call.remote or call.words[0].startswith(("/usr/", "/bin/", "/sbin/", "/opt/homebrew/")):
+        return None
+    _run_file(call, None, call.words[0], call.words[1:])
+    return None
+
+
+def source(call: Call, word: str, arguments: list[str]) -> None:
+    shell, path = call.shell, call.path(word)
+    call.trace.read(path, call.command)
+    if word in _STANDARD_INPUT or path.startswith("/dev/fd/"):
+        text = call.stdin if word in _STANDARD_INPUT else call.trace.text_of(path)
+        if text and is_visible(call, text) and shell.can_repeat():
+            shell.run_text(text)
+        return
+    # The values in an env file are secrets, and must not get into any effect.
+    parsed = None if ".env" in os.path.basename(path) else _script(call, path, "shell")
+    if parsed is None or path in shell.calls:
+        return
+    variables, outer = shell.variables, shell.script
+    kept = {
+        name: variables.choices(name) for name in ("BASH_SOURCE", *[ARGUMENTS][: len(arguments)])
+    }
+    variables.set("BASH_SOURCE", word)
+    if arguments:
+        variables.set(ARGUMENTS, *arguments)
+    shell.script = untagged(path)
+    shell.calls.append(path)
+    shell.run_parsed(*parsed)
+    shell.calls.pop()
+    shell.script, shell.jump = outer, None
+    variables.merge([kept])
+
+
+def _child(call: Call, arguments: list[str]) -> "flow.Shell":
+    remote = call.table.remote
+    given = {} if remote else call.exports()
+    shell = new_shell(call.trace, UNKNOWN if remote else call.cwd, given)
+    shell.remote, shell.script, shell.stdin = remote or call.remote, call.script, call.stdin
+    shell.functions, shell.source = call.shell.functions, call.shell.source
+    shell.variables.set("0", arguments[0])
+    shell.variables.set("BASH_SOURCE", arguments[0])
+    shell.variables.set(ARGUMENTS, *arguments[1:])
+    if call.table.language == "shell" and "-e" in call.options:
+        shell.variables.set("-errexit", "on")
+    return shell
+
+
+def _run_code(call: Call, language: str, text: str) -> str | None:
+    if language == "shell":
+        return in_new_shell(call, text, ["sh", *call.values("argument")])
+    if "program" not in call.roles and not is_visible(call, text):
+        return None
+    if len(text) <= _MAX_SCRIPT * 8 and call.shell.can_repeat():
+        call.trace.steps -= len(text) >> 6
+        reader = "python" if language == "python" else "tokens"
+        import_module(f"handrail.shell.languages.{reader}").read(call, language, text)
+    return None
+
+
+def _run_file(call: Call, language: str | None, word: str, arguments: list[str]) -> str | None:
+    """With no `language`, the script's first line names it."""
+    path = call.path(word)
+    text = call.trace.texts.get(path)
+    if text is not None and path.startswith("/dev/fd/"):
+        return _run_code(call, language or "shell", text)
+    if text and not is_opaque(text) and (language := language or _language(text)) != "shell":
+        outer, call.script = call.script, untagged(path)
+        _run_code(call, language, text) if language else None
+        call.script = outer
+        return None
+    parsed = _script(call, path, language)
+    if parsed is None or path in call.shell.calls:
+        return None
+    shell = _child(call, [word, *arguments])
+    shell.script, shell.calls = untagged(path), [*call.shell.calls, path]
+    shell.run_parsed(*parsed)
+    shell.finish()
+    return None
+
+
+def _script(call: Call, path: str, language: str | None) -> tuple[Node, Source] | None:
+    """The shell script at `path`, as this call has left it, if there is one that can be read."""
+    trace = call.trace
+    text = trace.texts.get(path)
+    if text is not None and (copied := trace.origins.ending(text, "content")):
+        path, text = copied.path, None
+    if text is not None and is_opaque(text):
+        if DOWNLOAD in text:
+            call.command.code_from = "download"
+        return None
+    if trace.script_steps <= 0 or language not in ("shell", None):
+        return None
+    if text is None:
+        text = None if call.remote or UNKNOWN in path else _saved(path, _stamp(path))
+    if not text or len(text) > _MAX_SCRIPT or (language or _language(text)) != "shell":
+        return None
+    trace.script_steps -= 1 + (len(text) >> 8)
+    return _parsed(text)
+
+
+def _stamp(path: str) -> Stamp:
+    try:
+        return stamp(path)
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=32)
+def _saved(path: str, version: Stamp) -> str | None:
+    if version is None or version[1] > _MAX_SCRIPT or not os.path.isfile(path):
+        return None
+    try:
+        return read_text(Path(path))
+    except HandrailError:
+        return None
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: str) -> tuple[Node, Source] | None:
+    node, found = parse(text)
+    return None if found.problem else (node, found)
+
+
+def _language(text: str) -> str:
+    found = _SHEBANG.match(text, 0, 256)
+    return tables.find(found[1]).language if found else "" if "\0" in text else "shell"

@@ -1,0 +1,128 @@
+"""A simple command: its assignments, and then a function, a builtin or a program."""
+
+import re
+from functools import partial
+from typing import TYPE_CHECKING
+
+from handrail.effects import UNKNOWN
+from handrail.shell import builtins, expansion, programs, redirects, skeleton
+from handrail.shell.call import Call
+from handrail.shell.status import Jump, Status
+from handrail.shell.syntax import SLOT, Group, Node, Simple
+from handrail.shell.variables import ARGUMENTS
+
+if TYPE_CHECKING:
+    from handrail.shell.flow import Shell
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]]*\])?(\+?)=(.*)", re.S | re.A)
+_DECLARERS = frozenset(("export", "local", "declare", "typeset", "readonly"))
+
+
+def is_test(node: Node) -> bool:
+    return isinstance(node, Simple) and node.words[:1] in (["["], ["[["], ["test"])
+
+
+def run(shell: "Shell", node: Simple) -> Status:
+    shell.trace.steps -= 1 + (len(node.text) >> 5)
+    if shell.script is not None:
+        shell.trace.script_steps -= 1
+    words, text = node.words, shell.source.written(node.text)
+    count = 0
+    while count < len(words) and "=" in words[count] and _ASSIGNMENT.match(words[count]):
+        count += 1
+    if count == len(words):
+        for word in words:
+            _assign(shell, word)
+        step = partial(Status, Status.LIKELY)
+    else:
+        call = Call(shell, _arguments(shell, words[count:]), text, shell.cwd)
+        if count:
+            mark = shell.variables.mark()
+            names = [_assign(shell, word) for word in words[:count]]
+            call.assignments = {name: shell.variables.text(name) for name in names}
+            shell.variables.undo(mark)
+        step = partial(dispatch, call)
+    return redirects.around(shell, node.redirects, step, text) if node.redirects else step()
+
+
+def dispatch(call: Call) -> Status:
+    shell = call.shell
+    if not call.words:
+        return Status.UNSURE
+    call.stdin = shell.stdin
+    name = call.words[0]
+    if shell.functions and name + "()" in shell.variables.values:
+        steps = [
+            partial(_call_function, call, value) for value in shell.variables.choices(name + "()")
+        ]
+        return steps[0]() if len(steps) == 1 else shell.either(steps)
+    return run_unshadowed(call)
+
+
+def run_unshadowed(call: Call) -> Status:
+    builtin = builtins.BUILTINS.get(call.words[0])
+    if builtin is None:
+        call.shell.output.append(programs.run(call))
+        return Status.LIKELY if call.table.sets_up else Status.UNSURE
+    call.record()
+    return builtin(call) or Status.LIKELY
+
+
+def _call_function(call: Call, definition: tuple[str, ...]) -> Status:
+    shell, variables, name = call.shell, call.shell.variables, call.words[0]
+    if not definition or not definition[0].isdigit():
+        return run_unshadowed(call)
+    if name in shell.calls[:-1] or not shell.can_repeat():  # Recursion is followed once.
+        return Status.UNSURE
+    body, source, script = shell.functions[int(definition[0])]
+    mark, outer_script = variables.mark(), shell.script
+    shell.script = script or outer_script
+    shell.calls.append(name)
+    shell.locals.append({ARGUMENTS, *call.assignments})
+    variables.set(ARGUMENTS, *call.words[1:])
+    for variable, value in call.assignments.items():
+        variables.set(variable, value)
+    shell.run_parsed(body, source)
+    changes, local = variables.undo(mark), shell.locals.pop()
+    variables.merge([{name: value for name, value in changes.items() if name not in local}])
+    shell.calls.pop()
+    shell.script = outer_script
+    shell.jump = shell.jump if shell.jump is Jump.EXIT else None
+    return Status.UNSURE
+
+
+def _arguments(shell: "Shell", words: list[str]) -> list[str]:
+    if words[0] == "[[":
+        return [expansion.text(shell, word) for word in words]
+    if words[0] not in _DECLARERS:
+        return expansion.fields(shell, words)
+    result = []
+    for word in words:  # Here an assignment is not split, and may be of an array.
+        if _ASSIGNMENT.match(word):
+            name = _assign(shell, word)
+            result.append(f"{name}={shell.variables.text(name)}")
+        else:
+            result += expansion.fields(shell, [word])
+    return result
+
+
+def _assign(shell: "Shell", word: str) -> str:
+    found = _ASSIGNMENT.match(word)
+    assert found
+    name, subscript, appends, written = found.groups()
+    earlier = shell.variables.get(name) if name in shell.variables.values else ()
+    slot = SLOT.fullmatch(written)
+    piece = shell.source.pieces[int(slot[1])] if slot else None
+    if isinstance(piece, Group) and piece.kind == "=":
+        items = [re.sub(r"^\[[^\]]*\]=", "", item) for item in skeleton.words(piece.inside)]
+        value = (*(earlier if appends else ()), *expansion.fields(shell, items))
+    elif subscript:
+        index, text = expansion.text(shell, subscript[1:-1]), expansion.text(shell, written)
+        at = int(index) if re.fullmatch("[0-9]{1,6}", index) else len(earlier)
+        value = (*earlier[:at], text, *earlier[at + 1 :])
+    else:
+        start = "".join(shell.variables.get(name)[:1]) if appends else ""
+        value = (start + expansion.text(shell, written), *earlier[1:])
+    shell.trace.steps -= (len(value) >> 6) + (len(value[0]) >> 14 if value else 0)
+    shell.variables.set(name, *(value if shell.trace.steps > 0 or not appends else (UNKNOWN,)))
+    return name

@@ -1,0 +1,92 @@
+"""Shell patterns, matched against text and against the file system."""
+
+import os
+import re
+from fnmatch import fnmatchcase
+
+from handrail.effects import UNKNOWN
+from handrail.shell.trace import Trace
+
+MAGIC = re.compile(r"[*?[]")
+_ESCAPED = re.compile(r"\[([*?[])\]")
+_CLASSES = {
+    "[:alpha:]": "a-zA-Z",
+    "[:alnum:]": "a-zA-Z0-9",
+    "[:digit:]": "0-9",
+    "[:lower:]": "a-z",
+    "[:upper:]": "A-Z",
+    "[:space:]": " \t\n",
+    "[^": "[!",
+}
+_MAX_PATTERN = 1024
+_MAX_MATCHES = 1000
+
+
+def escape(text: str) -> str:
+    return MAGIC.sub(r"[\g<0>]", text)
+
+
+def literal(pattern: str) -> str | None:
+    """The one text that `pattern` matches, if it has no wildcard."""
+    return None if MAGIC.search(_ESCAPED.sub("", pattern)) else _ESCAPED.sub(r"\1", pattern)
+
+
+def matches(text: str, pattern: str) -> bool | None:
+    """None when that cannot be told."""
+    if pattern == "*":
+        return True
+    if UNKNOWN in text or UNKNOWN in pattern or len(pattern) > _MAX_PATTERN:
+        return None
+    if (exact := literal(pattern)) is not None:
+        return text == exact
+    return fnmatchcase(text, _translated(pattern))
+
+
+def expand(pattern: str, cwd: str, trace: Trace, *, hidden: bool = False) -> list[str]:
+    """The paths that match, spelt as the shell would; none if there are too many to tell."""
+    if UNKNOWN in pattern or len(pattern) > _MAX_PATTERN:
+        return []
+    found = [""]
+    parts = pattern.split("/")
+    for at, part in enumerate(parts):
+        slash = "/" if at < len(parts) - 1 else ""
+        if (exact := literal(part)) is not None:
+            found = [path + exact + slash for path in found]
+            continue
+        part, dots = _translated(part), hidden or part.startswith(".")
+        found = [
+            folder + name + slash
+            for folder in found
+            for name in _names(trace.path(folder or ".", cwd), trace)
+            if (dots or name[0] != ".") and fnmatchcase(name, part)
+        ]
+        if trace.glob_entries < 0 or len(found) > _MAX_MATCHES:
+            return []
+    if literal(parts[-1]) is not None:
+        exists = os.path.lexists if parts[-1] else os.path.isdir
+        found = [path for path in found if exists(trace.path(path, cwd))]
+    return sorted(found)
+
+
+def _translated(pattern: str) -> str:
+    if "[" in pattern:
+        for name, members in _CLASSES.items():
+            pattern = pattern.replace(name, members)
+    return pattern
+
+
+def _names(folder: str, trace: Trace) -> list[str]:
+    names: list[str] = []
+    trace.glob_entries -= 1
+    if UNKNOWN in folder or trace.glob_entries < 0:
+        return names
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                trace.glob_entries -= 1
+                if trace.glob_entries < 0:
+                    break
+                names.append(entry.name)
+    except (OSError, ValueError):
+        pass
+    return names

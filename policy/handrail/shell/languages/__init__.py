@@ -1,0 +1,1 @@
+"""Finds the plain file and process calls in code of other languages."""

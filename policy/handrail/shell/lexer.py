@@ -1,0 +1,303 @@
+"""Lifts quotes, expansions and heredoc bodies out of shell text, and leaves its skeleton.
+
+These are the parts that the parsers misread or reject, and the only ones that grow large.
+"""
+
+import codecs
+import re
+from contextlib import suppress
+
+from handrail.effects import UNKNOWN
+from handrail.shell.syntax import (
+    BAD_SYNTAX,
+    CLOSE,
+    MAX_DEPTH,
+    OPEN,
+    TOO_DEEP,
+    Group,
+    Parameter,
+    Piece,
+    Quoted,
+    Source,
+)
+
+_IN_SCRIPT = re.compile(r"""['"`\\$#()\n]|<<[<-]?|\[\[(?=\s)|case(?=\s)|esac\b""")
+_IN_TEST = re.compile(r"""['"`\\$<>&|()\n;]|(?<=[\s)])\]\]""")
+_IN_QUOTES = re.compile(r'["`\\$]')
+_IN_HEREDOC = re.compile(r"[`\\$]")
+_IN_BRACES = re.compile(r"""['"`\\$}]""")
+_IN_BRACKETS = re.compile(r"""['"`\\$\]]""")
+_NAME = re.compile(r"[A-Za-z_]\w*|[0-9@*#?$!-]", re.A)
+_BRACED = re.compile(r"([#!]?)(\w+|[@*#?$!-])|", re.A)
+_OPERATOR = re.compile(r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|:|")
+_BACKTICKS = re.compile(r"(?:[^`\\]++|\\.)*+", re.S)
+_ANSI = re.compile(r"(?:[^'\\]++|\\.)*+", re.S)
+_ESCAPE = re.compile(r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2}|[uU][0-9a-fA-F]{1,8}|[abfnrtv\\'\"])")
+_DELIMITER = re.compile(r"""[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"\\])++)""")
+_COMMAND_START = re.compile(
+    r"(?:^|[;&|(){!\n]|(?<![^\s;])(?:then|do|else|elif|if|while|until|time|for))\Z"
+)
+_LARGE_HEREDOC = 64 * 1024
+
+
+def lift(text: str, source: Source) -> str:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    text = text.replace(OPEN, UNKNOWN).replace(CLOSE, UNKNOWN).replace("\0", "")
+    return _Lexer(text, source, 0).script(inner=False)
+
+
+def unescape(text: str) -> str:
+    """The backslash escapes of `$'...'`, `printf` and `echo -e`."""
+    return _ESCAPE.sub(_character, text) if "\\" in text else text
+
+
+def _character(escape: re.Match[str]) -> str:
+    with suppress(ValueError):
+        if escape[0][1] in "xuU":
+            return chr(int(escape[0][2:], 16)).encode().decode()
+        if escape[0][1].isdigit():
+            return chr(int(escape[0][1:], 8) % 256)
+        return codecs.decode(escape[0], "unicode_escape")
+    return UNKNOWN
+
+
+class _Lexer:
+    def __init__(self, text: str, source: Source, depth: int) -> None:
+        self.text, self.source, self.depth = text, source, depth
+        self.at = 0
+        self.heredocs: list[tuple[int, str, bool]] = []
+
+    def script(self, *, inner: bool) -> str:
+        """Statements, up to the end or, if `inner`, to the parenthesis that closes them."""
+        text, out = self.text, [""]
+        waiting, self.heredocs = self.heredocs, []
+        opened: list[str] = []
+        while found := _IN_SCRIPT.search(text, self.at):
+            if found.start() > self.at:
+                out.append(text[self.at : found.start()])
+            token, self.at = found[0], found.end()
+            if token in "'\"`\\$":
+                out.append(self.piece(token) or out.pop())
+            elif token == ")" and inner and not opened:
+                break
+            else:
+                out.append(self.structure(token, out, opened, inner) or out.pop())
+        else:
+            out.append(text[self.at :])
+            self.at = len(text)
+            if inner:
+                self.fail(BAD_SYNTAX)
+        waiting += self.heredocs
+        self.heredocs = waiting
+        return "".join(out)
+
+    def structure(self, token: str, out: list[str], opened: list[str], inner: bool) -> str:
+        if token == "\n":
+            self.heredoc_bodies(inner)
+        elif token == "#" and out[-1][-1:] in " \t\n;&|()":
+            end = self.text.find("\n", self.at)
+            self.at = len(self.text) if end < 0 else end
+            return " "
+        elif token in ("<<", "<<-"):
+            return self.heredoc(token)
+        elif token == "(":
+            return self.parenthesis(out, opened)
+        elif token == "[[" and _starts_command(out):
+            return self.test()
+        elif token == "case" and _starts_command(out):
+            opened.append(token)  # Until `esac`, a lone `)` ends a pattern.
+        elif (token == ")" and opened[-1:] == ["("]) or (
+            token == "esac" and opened[-1:] == ["case"] and out[-1][-1:] in " \t\n;"
+        ):
+            opened.pop()
+        return token
+
+    def parenthesis(self, out: list[str], opened: list[str]) -> str:
+        start, before = self.at - 1, out[-1][-1:]
+        if self.text.startswith("(", self.at) and _starts_command(out):
+            slot = self.arithmetic(start)
+            if slot and out[-1].rstrip().endswith("for"):
+                ended = re.compile(r"[ \t]*[;\n]").match(self.text, self.at)
+                return f" _ in {slot}{'' if ended else ';'}"
+            if slot:
+                return f" let {slot} "
+        elif before and before in "<>=@?*+!" and self.depth < MAX_DEPTH:
+            if before == "=":
+                return self.slot(Group("=", self.inner_script()), start)
+            rest = out[-1][:-1]
+            if before != "!" or not _starts_command([*out[-3:-1], rest]):
+                out[-1] = rest
+                inside = self.inner_script()
+                if before in "<>":
+                    return self.slot(Group(before, inside), start - 1)
+                # An extended glob becomes braces that match at least as much.
+                return "{*,}" if before == "!" else "{" + re.sub(r"[|\s]+", ",", inside) + ",}"
+        opened.append("(")
+        if len(opened) > MAX_DEPTH:
+            self.fail(TOO_DEEP)
+        return "("
+
+    def test(self) -> str:
+        """`[[ ... ]]`, as a plain command whose operators are quoted."""
+        out = ["[["]
+        while found := _IN_TEST.search(self.text, self.at):
+            out.append(self.text[self.at : found.start()])
+            token, self.at = found[0], found.end()
+            if token in ("]]", ";"):
+                return "".join(out) + token
+            if token in "<>&|()":
+                out.append(self.slot(token, self.at - 1))
+            else:
+                out.append(" " if token == "\n" else self.piece(token))
+        self.fail(BAD_SYNTAX)
+        return "".join(out)
+
+    def heredoc(self, operator: str) -> str:
+        found = _DELIMITER.match(self.text, self.at)
+        if not found:
+            self.fail(BAD_SYNTAX)
+            return " "
+        start, self.at = self.at - len(operator), found.end()
+        self.heredocs.append((len(self.source.pieces), found[1], operator == "<<-"))
+        return "<" + OPEN + CLOSE + self.slot("", start)
+
+    def heredoc_bodies(self, inner: bool) -> None:
+        for number, written, indented in self.heredocs:
+            delimiter = re.sub(r"""['"\\]""", "", written)
+            tabs, follows = "\t*" if indented else "", r"\n|\Z|(?=\))" if inner else r"\n|\Z"
+            closing = re.compile(f"\n{tabs}{re.escape(delimiter)}(?:{follows})")
+            end = closing.search(self.text, self.at - 1)
+            body = self.text[self.at : end.start() + 1 if end else None]
+            self.at = end.end() if end else len(self.text)
+            if indented and "\t" in body:
+                body = re.sub("\n\t+", "\n", body).lstrip("\t")
+            literal = delimiter != written or (
+                len(body) > _LARGE_HEREDOC and "`" not in body and "$(" not in body
+            )
+            lexer = _Lexer(body, self.source, self.depth)
+            self.source.pieces[number] = body if literal else Quoted(lexer.word(_IN_HEREDOC, ""))
+        self.heredocs.clear()
+
+    def word(self, special: re.Pattern[str], closer: str) -> str:
+        """Text with expansions in it, up to `closer`."""
+        out = []
+        while found := special.search(self.text, self.at):
+            out.append(self.text[self.at : found.start()])
+            token, self.at = found[0], found.end()
+            if token == closer:
+                return "".join(out)
+            quoting = closer in '"'
+            if (
+                token == "\\"
+                and quoting
+                and self.text[self.at : self.at + 1] not in "$`\\\n" + closer
+            ):
+                out.append(token)
+            else:
+                out.append(self.dollar(quoting) if token == "$" else self.piece(token))
+        out.append(self.text[self.at :])
+        self.at = len(self.text)
+        if closer:
+            self.fail(BAD_SYNTAX)
+        return "".join(out)
+
+    def piece(self, token: str) -> str:
+        text, start = self.text, self.at - 1
+        if token == "$":
+            return self.dollar(quoting=False)
+        if token == "\\":
+            escaped = text[self.at : self.at + 1]
+            self.at += len(escaped)
+            return "" if escaped == "\n" else self.slot(escaped or "\\", start)
+        if token == '"':
+            word = self.word(_IN_QUOTES, '"')
+            return self.slot(Quoted(word) if OPEN in word else word, start)
+        if token == "'":
+            return self.slot(self.up_to(text.find("'", self.at)), start)
+        inside = re.sub(r"\\([$`\\])", r"\1", self.up_to(self.end_of(_BACKTICKS)))
+        if self.depth >= MAX_DEPTH:
+            self.fail(TOO_DEEP)
+            return UNKNOWN
+        script = _Lexer(inside, self.source, self.depth + 1).script(inner=False)
+        return self.slot(Group("$", script), start)
+
+    def dollar(self, quoting: bool) -> str:
+        start, following = self.at - 1, self.text[self.at : self.at + 1]
+        if name := _NAME.match(self.text, self.at):
+            self.at = name.end()
+            return self.slot(Parameter(name[0]), start)
+        if following in ("(", "{"):
+            if self.depth >= MAX_DEPTH:
+                self.fail(TOO_DEEP)
+                return "$"
+            self.at += 1
+            if following == "{":
+                return self.slot(self.parameter(), start)
+            slot = self.text.startswith("(", self.at) and self.arithmetic(start)
+            return slot or self.slot(Group("$", self.inner_script()), start)
+        if following == "'" and not quoting:
+            self.at += 1
+            return self.slot(unescape(self.up_to(self.end_of(_ANSI))).partition("\0")[0], start)
+        return "" if following == '"' and not quoting else "$"
+
+    def parameter(self) -> Parameter:
+        self.depth += 1
+        head = self.take(_BRACED)
+        subscript = None
+        if self.text.startswith("[", self.at):
+            self.at += 1
+            subscript = self.word(_IN_BRACKETS, "]")
+        operator = self.take(_OPERATOR)[0]
+        argument = self.word(_IN_BRACES, "}")
+        self.depth -= 1
+        return Parameter(head[2] or "", head[1] or "", subscript, operator, argument)
+
+    def arithmetic(self, start: int) -> str | None:
+        """At the second `(`. None if the two do not close together, and so open subshells."""
+        level = 0
+        for found in re.compile(r"[()]").finditer(self.text, self.at):
+            level += 1 if found[0] == "(" else -1
+            if level == 0 and self.text.startswith(")", found.end()):
+                inside = self.text[self.at + 1 : found.start()]
+                self.at = found.end() + 1
+                word = _Lexer(inside, self.source, self.depth + 1).word(_IN_HEREDOC, "")
+                return self.slot(Group("+", word), start)
+            if not 0 < level <= MAX_DEPTH:
+                break
+        return None
+
+    def inner_script(self) -> str:
+        self.depth += 1
+        script = self.script(inner=True)
+        self.depth -= 1
+        return script
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str]:
+        found = pattern.match(self.text, self.at)
+        assert found, "these patterns also match nothing"
+        self.at = found.end()
+        return found
+
+    def end_of(self, pattern: re.Pattern[str]) -> int:
+        start = self.at
+        end, self.at = self.take(pattern).end(), start
+        return end
+
+    def up_to(self, end: int) -> str:
+        """The text before the closing quote at `end`."""
+        if not 0 <= end < len(self.text):
+            self.fail(BAD_SYNTAX)
+            end = len(self.text)
+        inside, self.at = self.text[self.at : end], min(end + 1, len(self.text))
+        return inside
+
+    def slot(self, piece: Piece, start: int) -> str:
+        return self.source.slot(piece, self.text, start, self.at)
+
+    def fail(self, problem: str) -> None:
+        self.source.problem = self.source.problem or problem
+
+
+def _starts_command(out: list[str]) -> bool:
+    return bool(_COMMAND_START.search("".join(out[-3:]).rstrip(" \t")[-8:]))

@@ -1,0 +1,39 @@
+"""Shell text to the syntax model: tree-sitter reads first, and bashlex reads what it rejects."""
+
+from handrail.shell import skeleton
+from handrail.shell.lexer import lift
+from handrail.shell.syntax import BAD_SYNTAX, NOTHING, TOO_DEEP, Node, Source
+
+_BASHLEX_LIMIT = 16 * 1024  # It reads about 100 KiB a second.
+
+
+def parse(text: str) -> tuple[Node, Source]:
+    source = Source()
+    return statements(lift(text, source), source), source
+
+
+def statements(text: str, source: Source) -> Node:
+    """The model of a skeleton. A fault is noted in `source`, and what can be read is returned."""
+    node = source.parsed.get(text) or skeleton.flat(text)
+    if node is None:
+        try:
+            node = _compound(text)
+        except RecursionError:
+            source.problem = source.problem or TOO_DEEP
+    if node is None:
+        source.problem = source.problem or BAD_SYNTAX
+        node = skeleton.flat(text, lenient=True) or NOTHING
+    source.parsed[text] = node
+    return node
+
+
+def _compound(text: str) -> Node | None:
+    from handrail.shell import with_tree_sitter
+
+    masked = skeleton.mask(text)
+    node = with_tree_sitter.read(text, masked)
+    if node is None and len(text) <= _BASHLEX_LIMIT:
+        from handrail.shell import with_bashlex
+
+        node = with_bashlex.read(text, masked)
+    return node

@@ -1,0 +1,87 @@
+"""Runs a program by its table: the files that it touches, and the commands that it starts."""
+
+import re
+from importlib import import_module
+
+from handrail.effects import UNKNOWN
+from handrail.shell import code, operands, printers, tables
+from handrail.shell.call import Call
+from handrail.shell.syntax import MAX_DEPTH, TOO_DEEP
+from handrail.shell.unknowns import DOWNLOAD, SETUP, derived
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
+_VERSION = re.compile(r"(?<=.)(?:@|[=~<>]=|\[).*|\.__main__$")
+
+
+def run(call: Call) -> str:
+    """Returns what the program prints."""
+    word = call.words[0]
+    call.record()
+    name = call.command.argv[0]
+    if UNKNOWN in name and not name.startswith("tmp."):
+        if not word.startswith(SETUP):
+            call.command.code_from = "download" if DOWNLOAD in word else "unknown"
+        return UNKNOWN
+    if call.table.inert or "--help" in call.options:
+        return UNKNOWN
+    printed = code.executable(call) if "/" in word else None
+    if call.table.reader:
+        printed = import_module(f"handrail.shell.readers.{call.table.reader}").read(call)
+    if printed is None:
+        printed = printers.output(call) if call.table.prints else None
+        operands.touch(call, printed)
+        started = _start(call) if call.roles or call.table.language or call.table.trails else None
+        printed = printed if started is None else started
+    return derived(call.stdin) if printed is None else printed
+
+
+def start(call: Call, words: list[str]) -> str:
+    """Run the command that `call` wraps."""
+    inner, skip = call.inner(words), 0
+    for word in (*call.values("variable"), *words):
+        found = _ASSIGNMENT.match(word)
+        if found:
+            inner.assignments[found[1]] = found[2]
+        elif skip >= len(call.values("variable")) and word != "-":
+            break
+        skip += 1
+    inner.words = words[max(skip - len(call.values("variable")), 0) :]
+    if call.table.remote:
+        inner.remote, inner.cwd = True, (call.values("workdir") or [UNKNOWN])[-1]
+        inner.cwd = call.trace.path(inner.cwd, UNKNOWN)
+    if not inner.words:
+        return UNKNOWN
+    if call.trace.depth >= MAX_DEPTH:
+        call.shell.give_up(TOO_DEEP)
+        return UNKNOWN
+    call.trace.depth += 1
+    call.trace.steps -= 1 + (len(words) >> 3)
+    printed = run(inner)
+    call.trace.depth -= 1
+    return printed
+
+
+def _start(call: Call) -> str | None:
+    roles = call.roles
+    if words := roles.get("module"):
+        return start(call, [_VERSION.sub("", words[-1]), *call.values("--")])
+    if (
+        call.table.language
+        and "shell" not in roles
+        and "line" not in roles
+        and "command" not in roles
+    ):
+        return code.interpret(call)
+    if "shell" in roles or "line" in roles:
+        lines = call.values("shell") + [" ".join(call.values("line"))] * ("line" in roles)
+        return "".join([code.in_new_shell(call, line, call.values("argument")) for line in lines])
+    if words := roles.get("package"):
+        return start(call, [_VERSION.sub("", words[0]), *words[1:]])
+    if (words := roles.get("binary")) and tables.find(words[0]) is not tables.GENERIC:
+        return start(call, call.words[call.words.index(words[0], call.first_operand) :])
+    words = call.values("entrypoint") + call.values("command")
+    if call.table.trails:
+        words = call.values("--") or list(call.options.get("--", ()))
+    if words[:1] in (["-c"], ["--command"]) and words[1:]:  # `flock FILE -c TEXT`
+        return code.in_new_shell(call, words[1], [])
+    return start(call, words) if words else None

@@ -1,0 +1,105 @@
+"""`find`: which files its tests pick, and what its actions do to them."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from handrail.effects import UNKNOWN
+from handrail.shell import programs
+from handrail.shell.call import Call
+from handrail.shell.unknowns import NAME, Origin, untagged
+
+_BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename")
+_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_ACTIONS = (*_RUNS, "-delete", "-print", "-print0", "-printf", "-ls", "-fprint")
+_NO_FILTER = ("-mindepth", "-depth", "-xdev", "-mount", "-follow", "-a", "-and", "-true")
+_MAX_PATTERNS = 32
+
+
+class _Tests:
+    """The tests seen so far. Alternatives are pooled, which can only pick more."""
+
+    def __init__(self) -> None:
+        self.globs: list[str] = []
+        self.excludes: list[str] = []
+        self.filtered = self.empty = self.negated = False
+        self.negated_depth: int | None = None
+        self.depth = 0
+
+    def see(self, word: str, value: str) -> None:
+        if word in ("!", "-not"):
+            self.negated = True
+            return
+        if word in ("(", ")"):
+            self.group(word)
+        elif word in _BY_NAME:
+            excluded = self.negated or self.negated_depth is not None
+            patterns = self.excludes if excluded else self.globs
+            patterns.append(untagged(value).removeprefix("./"))
+        elif word == "-prune":
+            self.excludes += self.globs
+        elif (
+            word in ("-o", "-or")
+            and self.globs
+            and self.globs[-1] in self.excludes[-_MAX_PATTERNS:]
+        ):
+            self.globs = []
+        elif word == "-empty":
+            self.empty = not self.negated
+        elif word not in _NO_FILTER and (word, value) not in (("-type", "f"), ("-type", "d")):
+            self.filtered |= word not in ("-o", "-or", "-maxdepth")
+        self.negated = False
+
+    def group(self, word: str) -> None:
+        self.depth += 1 if word == "(" else -1
+        if word == "(" and self.negated and self.negated_depth is None:
+            self.negated_depth = self.depth
+        elif self.negated_depth is not None and self.depth < self.negated_depth:
+            self.negated_depth = None
+
+    def found(self, call: Call, root: str) -> str:
+        """A word that stands for the files picked below `root`."""
+        if self.empty:
+            return f"{root}/{NAME}"
+        many = len(self.globs) > _MAX_PATTERNS
+        globs = ("*",) if many else tuple(self.globs) or ("*",) * self.filtered
+        excludes = tuple(glob for glob in self.excludes[:_MAX_PATTERNS] if glob not in globs)
+        origin = Origin("found", call.path(root), globs, excludes)
+        return f"{root.rstrip('/')}/{call.trace.origins.tag(origin)}"
+
+
+def read(call: Call) -> str:
+    words = call.words[1:]
+    while words[:1] in (["-H"], ["-L"], ["-P"], ["-E"], ["-x"], ["--"]):
+        words = words[1:]
+    roots = list(takewhile(lambda word: word[:1] != "-" and word not in ("(", "!"), words))
+    rest, tests, printed = iter(words[len(roots) :]), _Tests(), None
+    roots = roots or ["."]
+    for root in roots:
+        call.trace.read(call.path(root), call.command, recursive=True, content=False)
+    for word in rest:
+        option = call.table.options.get(word)
+        value = next(rest, "") if option and option.takes else ""
+        if word not in _ACTIONS:
+            tests.see(word, value)
+        elif call.shell.can_repeat():
+            call.trace.steps -= len(roots)
+            found = [tests.found(call, root) for root in roots]
+            printed = (printed or "") + _act(call, word, value, found, rest)
+    return "".join(tests.found(call, root) + "\n" for root in roots) if printed is None else printed
+
+
+def _act(call: Call, action: str, value: str, found: list[str], rest: Iterator[str]) -> str:
+    if action == "-delete":
+        for word in found:
+            call.trace.change(call.path(word), "delete", call.command)
+    elif action == "-fprint":
+        call.trace.change(call.path(value), "write", call.command)
+    elif action in _RUNS:
+        words = list(takewhile(lambda word: word not in (";", "+"), rest))
+        for file in found:
+            if call.shell.can_repeat():
+                programs.start(call, [word.replace("{}", file) for word in words])
+        return UNKNOWN
+    elif action in ("-print", "-print0"):
+        return "".join(word + ("\0" if action == "-print0" else "\n") for word in found)
+    return "" if action == "-delete" else UNKNOWN

@@ -1,0 +1,136 @@
+"""The syntax model that both parsers feed.
+
+A word is a string in which each quoted or expanded piece is a numbered slot. So whatever is left
+in the string itself was written bare, and is subject to braces, tildes and globs.
+"""
+
+import re
+from typing import NamedTuple
+
+MAX_TEXT = 4 * 1024 * 1024
+MAX_DEPTH = 32
+TOO_DEEP = f"the command is nested more than {MAX_DEPTH} levels deep"
+BAD_SYNTAX = "the command is not valid shell syntax"
+
+OPEN, CLOSE = "\x01", "\x02"
+SLOT = re.compile("\x01([0-9]+)\x02")
+
+
+class Quoted(NamedTuple):
+    """Double quotes, or the body of a heredoc that expands."""
+
+    word: str
+
+
+class Parameter(NamedTuple):
+    name: str
+    prefix: str = ""
+    subscript: str | None = None
+    operator: str = ""
+    argument: str = ""
+
+
+class Group(NamedTuple):
+    """`$` a command, `<` or `>` a process, `+` arithmetic, `=` an array's elements."""
+
+    kind: str
+    inside: str
+
+
+Piece = str | Quoted | Parameter | Group
+
+
+class Source:
+    """The pieces that were lifted out of one text."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        self.spans: list[tuple[str, int, int]] = []
+        self.parsed: dict[str, Node] = {}
+        self.problem: str | None = None
+
+    def slot(self, piece: Piece, text: str, start: int, end: int) -> str:
+        self.pieces.append(piece)
+        self.spans.append((text, start, end))
+        return f"{OPEN}{len(self.pieces) - 1}{CLOSE}"
+
+    def written(self, words: str) -> str:
+        """`words` with each piece put back as it was written."""
+        if OPEN not in words:
+            return words
+        parts = SLOT.split(words.replace("<" + OPEN + CLOSE, ""))
+        for at in range(1, len(parts), 2):
+            text, start, end = self.spans[int(parts[at])]
+            parts[at] = text[start:end]
+        return "".join(parts)
+
+    def names(self, words: str) -> set[str]:
+        """The variables that `words` mention, short of those in substituted commands."""
+        found: set[str] = set()
+        for number in SLOT.findall(words):
+            piece = self.pieces[int(number)]
+            if isinstance(piece, Quoted):
+                found |= self.names(piece.word)
+            elif isinstance(piece, Parameter):
+                found |= {piece.name} | self.names(piece.argument)
+            elif isinstance(piece, Group) and piece.kind == "=":
+                found |= self.names(piece.inside)
+        return found
+
+
+class Redirect(NamedTuple):
+    descriptor: str
+    operator: str
+    """`<<` for a heredoc, whose body is the target."""
+    target: str
+
+
+class Simple(NamedTuple):
+    text: str
+    words: list[str]
+    redirects: list[Redirect]
+
+
+class Chain(NamedTuple):
+    """Statements joined in one way: `;` `|` `&&` (and `||`), or one under `(` `&` or `!`."""
+
+    kind: str
+    items: "list[Node]"
+    operators: tuple[str, ...] = ()
+
+
+class Redirected(NamedTuple):
+    body: "Node"
+    redirects: list[Redirect]
+
+
+class If(NamedTuple):
+    arms: "list[tuple[Node, Node]]"
+    otherwise: "Node"
+
+
+class Loop(NamedTuple):
+    """A `for` loop when it has a variable; otherwise its body starts with the condition."""
+
+    body: "Node"
+    variable: str | None = None
+    words: list[str] | None = None
+
+
+class Case(NamedTuple):
+    subject: str
+    arms: "list[tuple[list[str], Node, bool]]"
+    """Patterns, body, and whether control falls through to the next arm."""
+
+
+class Function(NamedTuple):
+    name: str
+    body: "Node"
+
+
+Node = Simple | Chain | Redirected | If | Loop | Case | Function
+NOTHING = Chain(";", [])
+
+
+def sequence(items: list[Node]) -> Node:
+    return items[0] if len(items) == 1 else Chain(";", items)

@@ -1,0 +1,142 @@
+"""What one analysis has found so far, and the files that the call itself has made."""
+
+import os
+from collections.abc import Mapping
+from typing import Literal
+
+from handrail.effects import UNKNOWN, Command, Effects, FileChange, FileRead
+from handrail.places import upwards
+from handrail.shell.unknowns import NAME, Origin, Origins, known, untagged
+
+ChangeKind = Literal["write", "append", "edit", "delete", "metadata"]
+TOO_MUCH = "the command expands to more than can be followed"
+_STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty", "/dev/zero", "/proc/self/fd/")
+
+
+class Trace:
+    def __init__(self, env: Mapping[str, str], steps: int) -> None:
+        self.env = env
+        self.home = env.get("HOME") or UNKNOWN
+        self.commands: list[Command] = []
+        self.reads: list[FileRead] = []
+        self.changes: list[FileChange] = []
+        self.unreadable: str | None = None
+        self.steps = steps
+        """Work left. At zero nothing is repeated any more, so the rest takes linear time."""
+        self.script_steps = 2000
+        self.glob_entries = 20_000
+        self.depth = 0
+        self.origins = Origins()
+        self.texts: dict[str, str] = {}
+        self.links: dict[str, str] = {}
+        self.folders: set[str] = set()
+        self.unpacked = False
+        """An archive has made folders whose names are unknown."""
+        self.git_aliases: dict[str, str] = {}
+
+    def effects(self) -> Effects:
+        return Effects(
+            tuple(self.commands), tuple(self.reads), tuple(self.changes), self.unreadable
+        )
+
+    def path(self, word: str, cwd: str, *, follow: bool = True) -> str:
+        """Absolute and normalised, through the symlinks that this call has made."""
+        if not word.startswith("/") and (not word.startswith(UNKNOWN) or word.startswith(NAME)):
+            word = f"{cwd}/{word}"
+        path = _normalised(word)
+        if self.links and len(path) < 4096:
+            for _ in range(8):
+                link = next((each for each in upwards(path) if each in self.links), None)
+                if link is None or (link == path and not follow):
+                    break
+                path = _normalised(self.links[link] + path[len(link) :])
+        return path
+
+    def is_folder(self, path: str) -> bool:
+        return path in self.folders or os.path.isdir(path)
+
+    def text_of(self, path: str) -> str:
+        if path in self.texts:
+            return self.texts[path]
+        return "" if path == "/dev/null" else self.origins.tag(Origin("content", path))
+
+    def fresh_path(self, folder: str | None = None) -> str:
+        """What `mktemp` would print."""
+        folder = folder or self.env.get("TMPDIR") or "/tmp"
+        return f"{folder.rstrip('/')}/tmp.{self.origins.tag(Origin('fresh'))}"
+
+    def read(
+        self,
+        path: str,
+        command: Command,
+        *,
+        recursive: bool = False,
+        content: bool = True,
+        globs: tuple[str, ...] = (),
+        excludes: tuple[str, ...] = (),
+    ) -> None:
+        if path.startswith(_STREAMS):
+            return
+        if found := self.origins.ending(path, "found"):
+            path, recursive = found.path, True
+            globs, excludes = found.globs or globs, found.excludes + excludes
+        for glob in globs or (None,):
+            self.reads.append(
+                FileRead(untagged(path), "shell", recursive, content, glob, command, excludes)
+            )
+
+    def change(
+        self,
+        path: str,
+        kind: ChangeKind,
+        command: Command,
+        *,
+        text: str | None = None,
+        recursive: bool = False,
+        moved_to: str | None = None,
+        excludes: tuple[str, ...] = (),
+    ) -> None:
+        if path.startswith(_STREAMS):
+            return
+        if not command.remote:
+            self._remember(path, kind, text)
+        globs: tuple[str, ...] = ()
+        if found := self.origins.ending(path, "found"):
+            path, recursive, globs, excludes = found.path, True, found.globs, found.excludes
+        for glob in globs or (None,):
+            self.changes.append(
+                FileChange(
+                    untagged(path),
+                    kind,
+                    "shell",
+                    added=known(text),
+                    recursive=recursive,
+                    moved_to=moved_to and untagged(moved_to),
+                    command=command,
+                    glob=glob,
+                    excludes=excludes,
+                )
+            )
+
+    def _remember(self, path: str, kind: ChangeKind, text: str | None) -> None:
+        if kind == "delete":
+            self.texts.pop(path, None)
+            self.links.pop(path, None)
+        elif kind == "write":
+            self.texts[path] = UNKNOWN if text is None else text
+        elif kind == "append" and text and self.steps > 0:
+            if path in self.texts or os.path.lexists(path):
+                text = self.text_of(path) + ("" if path in self.texts else "\n") + text
+            self.steps -= len(text) >> 14
+            self.texts[path] = text
+
+
+def _normalised(path: str) -> str:
+    if UNKNOWN in path and ".." in path:
+        head, _, tail = path.rpartition(UNKNOWN)
+        below = os.path.normpath(tail.partition("/")[2] or ".")
+        if below == ".." or below.startswith("../"):  # Nobody knows what lies above an unknown.
+            return UNKNOWN + below.replace("../", "").removesuffix("..").join(("/", "")).rstrip("/")
+        path = head + UNKNOWN + tail
+    path = os.path.normpath(path)
+    return path[1:] if path.startswith("//") else path

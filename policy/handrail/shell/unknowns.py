@@ -1,0 +1,64 @@
+"""Text that is known only at run time, tagged with what is known of its origin.
+
+A tagged unknown is UNKNOWN and one private-use character. Being text, it flows through variables,
+pipes and files like any other; the tag comes off when an effect is recorded.
+"""
+
+import re
+from typing import NamedTuple
+
+from handrail.effects import UNKNOWN
+
+_FIRST_TAG = 0x100000
+_TAGS = "[\U00100000-\U0010fffd]"
+DOWNLOAD = UNKNOWN + chr(_FIRST_TAG)
+SETUP = UNKNOWN + chr(_FIRST_TAG + 1)
+"""The shell code that a well-known tool prints to set itself up."""
+NAME = UNKNOWN + chr(_FIRST_TAG + 2)
+"""A number, a date or the like: never a path that leads elsewhere."""
+
+_TAGGED = re.compile(f"{UNKNOWN}({_TAGS})")
+_OPAQUE = re.compile(rf"(?:\s*+{UNKNOWN}{_TAGS}?)++\s*+")
+
+
+class Origin(NamedTuple):
+    kind: str
+    """`found` for the files that a search picks below `path`; `content` for a file's text."""
+    path: str = ""
+    globs: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+
+
+class Origins:
+    def __init__(self) -> None:
+        self._by_tag: dict[str, Origin] = {}
+
+    def tag(self, origin: Origin) -> str:
+        code = _FIRST_TAG + 3 + len(self._by_tag)
+        if code > 0x10FFFD:
+            return UNKNOWN
+        self._by_tag[chr(code)] = origin
+        return UNKNOWN + chr(code)
+
+    def ending(self, text: str, kind: str) -> Origin | None:
+        """The origin of the unknown that `text` ends with, if it is of that kind."""
+        origin = self._by_tag.get(text[-1:])
+        return origin if origin and origin.kind == kind else None
+
+
+def untagged(text: str) -> str:
+    return _TAGGED.sub(UNKNOWN, text) if UNKNOWN in text else text
+
+
+def is_opaque(text: str) -> bool:
+    """Whether nothing at all is known of `text`."""
+    return UNKNOWN in text and bool(_OPAQUE.fullmatch(text))
+
+
+def known(text: str | None) -> str | None:
+    return None if text is None or is_opaque(text) else untagged(text)
+
+
+def derived(text: str | None) -> str:
+    """What an unknown computation makes of `text`."""
+    return DOWNLOAD if text and DOWNLOAD in text else UNKNOWN

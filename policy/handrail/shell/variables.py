@@ -1,0 +1,92 @@
+"""A shell's variables, each with every value that it may have."""
+
+from collections.abc import Iterable, Iterator
+from itertools import product
+from math import prod
+
+from handrail.effects import UNKNOWN
+
+Value = tuple[str, ...]
+"""An array's elements. A plain variable has one, and an unset one has none."""
+Choices = tuple[Value, ...]
+Changes = dict[str, Choices]
+
+CWD = "."
+ARGUMENTS = "@"
+UNSEEN: Choices = ((UNKNOWN,),)
+_MAX_CHOICES = 8
+_MAX_WORLDS = 16
+_MAX_EXPORTS = 128
+
+
+class Variables:
+    """Changes are journalled, so that a branch costs what it changes and not a copy of all."""
+
+    def __init__(self, values: Changes) -> None:
+        self.values = values
+        self.exported: set[str] = set()
+        self.forked = False
+        """Some variable has had several values."""
+        self._journal: list[tuple[str, Choices | None]] = []
+
+    def choices(self, name: str) -> Choices:
+        return self.values.get(name, UNSEEN)
+
+    def get(self, name: str) -> Value:
+        choices = self.values.get(name, UNSEEN)
+        return choices[0] if len(choices) == 1 else UNSEEN[0]
+
+    def text(self, name: str) -> str:
+        value = self.get(name)
+        return value[0] if value else ""
+
+    def set(self, name: str, *elements: str) -> None:
+        self.set_choices(name, (elements,))
+
+    def set_choices(self, name: str, choices: Choices) -> None:
+        self._journal.append((name, self.values.get(name)))
+        self.values[name] = choices
+        self.forked |= len(choices) > 1
+
+    def export(self, name: str) -> None:
+        if len(self.exported) < _MAX_EXPORTS:
+            self.exported.add(name)
+
+    def mark(self) -> int:
+        return len(self._journal)
+
+    def undo(self, mark: int) -> Changes:
+        """Go back to `mark`, and return what had changed since."""
+        changes: Changes = {}
+        while len(self._journal) > mark:
+            name, earlier = self._journal.pop()
+            changes.setdefault(name, self.choices(name))
+            if earlier is None:
+                del self.values[name]
+            else:
+                self.values[name] = earlier
+        return changes
+
+    def merge(self, branches: list[Changes]) -> None:
+        """Take on the values that any one of `branches` leaves."""
+        gathered: dict[str, list[Choices]] = {}
+        for changes in branches:
+            for name, choices in changes.items():
+                gathered.setdefault(name, []).append(choices)
+        for name, found in gathered.items():
+            if len(found) < len(branches):
+                found.append(self.choices(name))
+            values = tuple(dict.fromkeys(value for choices in found for value in choices))
+            self.set_choices(
+                name, values if len(values) <= _MAX_CHOICES else values[: _MAX_CHOICES - 1] + UNSEEN
+            )
+
+    def worlds(self, names: Iterable[str]) -> Iterator[dict[str, Value]]:
+        """Ways to give one value to each of `names` that has several. Every value is in one."""
+        open_ = {name: self.values[name] for name in sorted(names) if len(self.choices(name)) > 1}
+        if prod(map(len, open_.values())) <= _MAX_WORLDS:
+            for values in product(*open_.values()) if open_ else ():
+                yield dict(zip(open_, values, strict=True))
+        else:
+            for turn in range(_MAX_CHOICES):
+                yield {name: choices[turn % len(choices)] for name, choices in open_.items()}
