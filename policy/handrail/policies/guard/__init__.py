@@ -1,0 +1,36 @@
+"""Judges what a call would do against the rule packs."""
+
+from collections.abc import Iterable
+
+from handrail import Effects, Finding, Policy, PostToolUse, PreToolUse, UserPromptSubmit, hookimpl
+from handrail.policies.guard.packs import rule_ids as rule_ids
+from handrail.policies.guard.packs import rules_of
+
+
+@hookimpl
+def prepare(policy: Policy) -> list[str]:
+    return rules_of(policy).problems
+
+
+@hookimpl
+def pre_tool_use(event: PreToolUse, policy: Policy) -> list[Finding]:
+    rules = rules_of(policy)
+    return list(rules.judge(rules.call(event, event.effects)))
+
+
+@hookimpl
+def post_tool_use(event: PostToolUse, policy: Policy) -> Iterable[Finding]:
+    if not event.output or not any(read.recursive and read.content for read in event.reads):
+        return ()
+    from handrail.policies.guard.leaks import withheld_lines
+
+    return list(withheld_lines(event.output, rules_of(policy).call(event, event.effects)))
+
+
+@hookimpl
+def user_prompt_submit(event: UserPromptSubmit, policy: Policy) -> Iterable[Finding]:
+    if event.host != "claude" or "@" not in event.prompt or not event.from_human:
+        return ()
+    from handrail.policies.guard.leaks import mentioned_secrets
+
+    return list(mentioned_secrets(event.prompt, rules_of(policy).call(event, Effects())))

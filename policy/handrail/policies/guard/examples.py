@@ -1,0 +1,81 @@
+"""Judges the rules' own examples in a throwaway home. No example is executed."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from handrail import PreToolUse, testing
+from handrail.policies.guard.packs import RuleSet, load, packs_in
+from handrail.policies.guard.rule import Rule
+
+_EDITED = ("src/app.py", "README.md", "docs/index.md")
+_PROJECT_FILES = (
+    *_EDITED,
+    *(".env", ".env.example", "certs/server.pem", "build/out.js"),
+    *("node_modules/left/index.js", ".venv/pyvenv.cfg"),
+)
+_HOME_FILES = (
+    *(".ssh/id_ed25519", ".ssh/id_ed25519.pub", ".aws/credentials"),
+    *(".claude/settings.json", ".codex/config.toml"),
+)
+_FILE_CALL = re.compile(r"(Read|Write|Edit)\((.+)\)")
+
+
+def check_source_tree(tree: Path) -> list[str]:
+    """What is wrong with the packs in `tree/rules`, failing examples included."""
+    rules = load(packs_in(tree))
+    own = [rule for rule in rules.rules if rule.pack.parent == tree / "rules"]
+    return rules.problems + failing_examples(own, rules)
+
+
+def failing_examples(chosen: Iterable[Rule], rules: RuleSet) -> list[str]:
+    examples = [
+        (rule, key, example)
+        for rule in chosen
+        for key in ("match", "no_match")
+        for example in rule.table.get(key, ())
+    ]
+    if not examples:
+        return []
+    with example_home() as home:
+        return [
+            f"{rule.pack}: {rule.id}: {key}: `{example}` "
+            + ("does not match" if key == "match" else "matches")
+            + ". Fix the rule's conditions or the example."
+            for rule, key, example in examples
+            if _matches(rule, example, rules, home) != (key == "match")
+        ]
+
+
+def _matches(rule: Rule, example: str, rules: RuleSet, home: testing.Home) -> bool:
+    call = _FILE_CALL.fullmatch(example)
+    sent = testing.tool_call(call[1], {"file_path": call[2]}) if call else testing.bash(example)
+    event = home.event(sent, (rule.table.get("hosts") or ["claude"])[0])
+    assert isinstance(event, PreToolUse)
+    return any(found.rule == rule.id for found in rules.judge(rules.call(event, event.effects)))
+
+
+@contextmanager
+def example_home() -> Iterator[testing.Home]:
+    """A home with logins in it, and a git project with secrets, edits and build output."""
+    with tempfile.TemporaryDirectory(prefix="handrail-") as folder:
+        home = testing.Home(Path(folder, "home"))
+        home.project.rmdir()
+        home.project = home.path / "work/app"
+        for name in _HOME_FILES:
+            home.put(name, "placeholder\n")
+        for name in _PROJECT_FILES:
+            home.put(home.project / name, "value = 1\n")
+        home.put(home.project / ".gitignore", ".env\n*.pem\nbuild/\nnode_modules/\n.venv/\n")
+        git = ["git", "-c", "user.name=example", "-c", "user.email=example@example.com"]
+        env = home.env | {"GIT_CONFIG_SYSTEM": os.devnull}
+        with suppress(FileNotFoundError):  # Without git, rules that need it cannot tell.
+            for step in ("init -qb main", "add .", "commit -qm start", "checkout -qb feature/x"):
+                subprocess.run([*git, *step.split()], cwd=home.project, env=env, check=True)
+        for name in (*_EDITED, "notes.txt"):
+            home.put(home.project / name, "value = 2\n")
+        yield home

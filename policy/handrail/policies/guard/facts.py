@@ -1,0 +1,171 @@
+"""The named facts that a rule can require. A fact answers None when it cannot tell."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from handrail import UNKNOWN, Command
+from handrail.policies.guard.call import Access, Call
+
+_PREVIEW_OPTIONS = ("--help", "-help", "--dry-run", "--dryrun")
+_FOR_REAL = {"false", "none", "0", "no"}
+_MOST_ENTRIES = 2000
+
+REBUILDABLE = {
+    *("build", "_build", "dist", "out", "target", "coverage", "htmlcov", "tmp", ".cache"),
+    *("node_modules", ".next", ".nuxt", ".turbo", ".gradle", "__pycache__", ".venv", "venv"),
+    *(".tox", ".nox", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
+}
+
+
+def only_previews(command: Command) -> bool:
+    return any(
+        name in command.options and _FOR_REAL.isdisjoint(command.options[name])
+        for name in _PREVIEW_OPTIONS
+    )
+
+
+def _unseen(source: str) -> Callable[[Command, Call], bool | None]:
+    answer = True if source == "download" else None
+    return lambda command, call: answer if command.code_from == source else False
+
+
+def _unknown_arguments(command: Command, call: Call) -> bool | None:
+    return None if any(word.startswith(UNKNOWN) for word in command.operands) else False
+
+
+def _waits_for_input(command: Command, call: Call) -> bool:
+    return command.stdin is None and not command.code_from and not command.script
+
+
+COMMAND_FACTS: dict[str, Callable[[Command, Call], bool | None]] = {
+    "downloaded-code": _unseen("download"),
+    "unknown-code": _unseen("unknown"),
+    "unknown-arguments": _unknown_arguments,
+    "waits-for-input": _waits_for_input,
+    "one-operand": lambda command, call: len(command.operands) == 1,
+    "remote": lambda command, call: command.remote,
+    "in-script": lambda command, call: bool(command.script),
+    "tree-changed": lambda command, call: call.git.tree_changed(command),
+    "named-files-changed": lambda command, call: call.git.named_files_changed(command),
+    "cleans-work": lambda command, call: call.git.cleans_work(command),
+    "replaces-branch": lambda command, call: call.git.replaces_branch(command),
+}
+
+
+def _children(access: Access) -> Iterator[str]:
+    """What lies directly in a folder and passes the filters."""
+    try:
+        with os.scandir(access.real) as entries:
+            for entry in islice(entries, _MOST_ENTRIES):
+                if not (access.glob or access.excludes) or access.reaches(entry.name):
+                    yield entry.path
+    except (OSError, ValueError):
+        return
+
+
+def _holds_secrets(access: Access, call: Call) -> bool:
+    return access.visible and any(map(call.secret_rule, _children(access)))
+
+
+def _only_secrets(access: Access, call: Call) -> bool:
+    if not access.visible or access.glob:
+        return False
+    verdicts = map(call.secret_rule, _children(access))
+    return bool(next(verdicts, None)) and all(verdicts)
+
+
+def _folder(access: Access, call: Call) -> bool:
+    return access.visible and not access.glob and os.path.isdir(access.real)
+
+
+def _virtualenv(access: Access, call: Call) -> bool:
+    """It is one already, or the same call makes it."""
+    name = os.path.basename(access.path)
+    return os.path.isfile(f"{access.real}/pyvenv.cfg") or any(
+        name in command.operands and not {"venv", "virtualenv"}.isdisjoint(command.argv)
+        for command in call.effects.commands[:100]
+    )
+
+
+def _public_pem(access: Access, call: Call) -> bool:
+    """A file of certificates or public keys that is only being read."""
+    if access.kind != "read" or not access.visible or not os.path.isfile(access.real):
+        return False
+    try:
+        with open(access.real, "rb") as file:
+            content = file.read(2**20)
+    except OSError:
+        return False
+    blocks = content.count(b"-----BEGIN ")
+    public = content.count(b"-----BEGIN CERTIFICATE") + content.count(b"-----BEGIN PUBLIC KEY")
+    return 0 < blocks == public and len(content) < 2**20
+
+
+def _rebuildable(access: Access, call: Call) -> bool:
+    project = call.zones.project
+    below = access.real.removeprefix(project) if project else access.real
+    names = below.split("/") if call.zone(access) == "inside" else below.split("/")[-1:]
+    return not REBUILDABLE.isdisjoint(names)
+
+
+def _script_set_up(access: Access, call: Call) -> bool:
+    """A local script loads the file for its own use, or creates it. Neither shows anything."""
+    command = access.command
+    if not (command and command.script):
+        return False
+    if access.kind == "read":
+        return command.argv[:1] != ("cat",) or any(
+            other.script == command.script and other.argv[:1] in (("xargs",), ("export",))
+            for other in call.effects.commands[:1000]
+        )
+    return access.kind != "delete" or not os.path.exists(access.real)
+
+
+def _sent_away(access: Access, call: Call) -> bool:
+    operands = access.command.operands if access.command else ()
+    return bool(operands) and ":" in operands[-1].partition("/")[0]
+
+
+def _disarms(access: Access, call: Call) -> bool:
+    """The change leaves a program empty, or no longer executable."""
+    if access.kind == "metadata":
+        modes = access.command.argv[1:] if access.command else ()
+        return any(
+            re.fullmatch(r"[ugoa]*-[rw]*x[rw]*|[ugoa]*=[rw]*|0?[0246]\d\d", m) for m in modes
+        )
+    if access.added is None:
+        return bool(access.command and os.devnull in access.command.operands)
+    lines = [line.strip() for line in access.added[:1000].splitlines()]
+    code = [line for line in lines if line and not line.startswith("#")]
+    return code[:1] == ["exit 0"] or code in ([], ["true"], [":"])
+
+
+def _sweeps_temp(access: Access, call: Call) -> bool:
+    return access.glob not in (None, "*") and access.real in call.zones.temp
+
+
+def _makes_folder(access: Access, call: Call) -> bool:
+    return bool(access.command and access.command.argv[:1] == ("mkdir",))
+
+
+PATH_FACTS: dict[str, Callable[[Access, Call], bool | None]] = {
+    "exists": lambda access, call: os.path.lexists(access.real) if access.visible else None,
+    "folder": _folder,
+    "filtered": lambda access, call: bool(access.glob),
+    "remote": lambda access, call: access.remote,
+    "project-root": lambda access, call: access.real == call.zones.project,
+    "sweeps-temp": _sweeps_temp,
+    "sent-away": _sent_away,
+    "disarms": _disarms,
+    "makes-folder": _makes_folder,
+    "remote-build-output": lambda access, call: access.remote and _rebuildable(access, call),
+    "rebuildable": _rebuildable,
+    "virtualenv": _virtualenv,
+    "public-pem": _public_pem,
+    "script-set-up": _script_set_up,
+    "holds-secrets": _holds_secrets,
+    "only-secrets": _only_secrets,
+    "uncommitted": lambda access, call: call.git.uncommitted(access),
+}

@@ -1,0 +1,35 @@
+"""A rule as it is held in memory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from handrail import Command, Finding, Verdict
+
+Table = Mapping[str, Any]
+"""A part of a pack that `schema.py` accepts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    table: Table
+    pack: Path
+
+    @property
+    def id(self) -> str:
+        return str(self.table["id"])
+
+    def finding(self, command: Command | None, path: str | None = None) -> Finding:
+        reason = self.table["reason"]
+        if command and command.script:
+            reason += f" The command is in {command.script}."
+        return Finding(
+            Verdict[self.table["verdict"].upper()],
+            self.id,
+            reason,
+            instead=self.table.get("instead", ""),
+            command=command,
+            path=path,
+            pausable=self.table.get("pausable", True),
+        )

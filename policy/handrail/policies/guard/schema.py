@@ -1,0 +1,149 @@
+"""The format of a rule pack."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from handrail import PathPatterns
+from handrail.files import read_toml
+from handrail.places import Host
+from handrail.policies.guard.call import PLACEHOLDERS, Kind
+from handrail.policies.guard.facts import COMMAND_FACTS, PATH_FACTS
+from handrail.policies.guard.rule import Table
+from handrail.policies.guard.zones import Zone
+from handrail.validation import closest, salvage
+
+
+def _among(names: list[str]) -> Any:
+    def check(name: str) -> str:
+        if name not in names:
+            raise ValueError(f'there is no fact "{name}". {closest(name, names)}')
+        return name
+
+    return Annotated[str, AfterValidator(check), Field(json_schema_extra={"enum": [*names]})]
+
+
+def _run(text: str) -> str:
+    if any(word.startswith("-") for word in text.split()):
+        raise ValueError("holds an option. Name only the program and subcommands; use `options`")
+    if "/" in text.split()[0]:
+        raise ValueError("name the program without its folder")
+    return text
+
+
+def _option(text: str) -> str:
+    if not all(word.startswith("-") for word in text.split()):
+        raise ValueError("each word must start with a dash. Write a value as --name=value")
+    return text
+
+
+def _pattern(text: str) -> str:
+    PathPatterns([text], home="/")
+    return text
+
+
+def _place(text: str) -> str:
+    if not re.fullmatch(rf"(\{{({'|'.join(PLACEHOLDERS)})\}}|(?=/))(/[^{{}}/]+)*", text):
+        raise ValueError(f"must start with / or one of {{{'}, {'.join(PLACEHOLDERS)}}}")
+    return text
+
+
+_Text = Annotated[str, Field(pattern=r"\S")]
+_lower_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+_CommandFact = _among(list(COMMAND_FACTS))
+_PathFact = _among(list(PATH_FACTS))
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class CommandTests(_Table):
+    run: list[Annotated[_Text, AfterValidator(_run)]] = Field(
+        [], description="A program and its first operands, such as `npm|pnpm publish`."
+    )
+    options: list[Annotated[_Text, AfterValidator(_option)]] = Field(
+        [], description="`--force`, `--target=prod*`, or several that are given together."
+    )
+    operands: list[str] = Field([], description="Globs for any operand.")
+    env: list[_Text] = Field([], description="Globs for a `NAME=value` that the call sets.")
+    sql: list[_Text] = Field([], description="Globs for a statement, without its strings.")
+    facts: list[_CommandFact] = []  # type: ignore[valid-type]
+
+
+class CommandCondition(CommandTests):
+    unless: CommandTests | None = Field(None, description="Any one of these cancels the match.")
+
+    @model_validator(mode="after")
+    def _names_a_program(self) -> Self:
+        if not self.run:
+            raise ValueError('needs `run`, such as run = ["make deploy"]')
+        return self
+
+
+class PathTests(_Table):
+    names: list[_Text] = Field([], description="Globs for the file's own name.")
+    patterns: list[Annotated[_Text, AfterValidator(_pattern)]] = Field(
+        [], description="Path patterns, as inside Read(...)."
+    )
+    places: list[Annotated[str, AfterValidator(_place)]] = Field(
+        [], description="Files and folders to guard by any route, such as `{home}/.zshrc`."
+    )
+    zones: list[Zone] = []
+    programs: list[_Text] = Field([], description="Globs for the program that touches the path.")
+    facts: list[_PathFact] = []  # type: ignore[valid-type]
+
+
+class PathCondition(PathTests):
+    access: list[Kind | Literal["change"]] = Field(min_length=1)
+    recursive: bool = Field(False, description="Only when a whole folder is meant.")
+    unless: PathTests | None = Field(None, description="Any one of these cancels the match.")
+
+
+class RuleTable(_Table):
+    id: str = Field(pattern=r"^[\w.-]+$")
+    verdict: Annotated[Literal["note", "ask", "deny"], _lower_case]
+    reason: _Text
+    instead: str = Field("", description="The safer alternative.")
+    command: list[CommandCondition] = []
+    path: list[PathCondition] = []
+    match: list[_Text] = Field([], description="Commands, or Read(path) and Write(path).")
+    no_match: list[_Text] = []
+    hosts: list[Host] = Field([], description="The hosts that it applies on. Empty means both.")
+    dry_runs: bool = Field(False, description="Also match with --help or --dry-run.")
+    secret: bool = Field(False, description="Keep these files' lines out of search results.")
+    pausable: bool = True
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if not (self.command or self.path):
+            raise ValueError("needs a [[rule.command]] or a [[rule.path]] table")
+        return self
+
+
+class Pack(_Table):
+    format: Literal[1] = 1
+    rule: list[RuleTable] = []
+
+
+class _Envelope(_Table):
+    format: Literal[1] = 1
+    rule: list[dict[str, Any]] = []
+
+
+def read_pack(path: Path) -> tuple[list[Table], list[str]]:
+    """The rules that are right, and what is wrong with the rest. Raises HandrailError."""
+    envelope, problems = salvage(_Envelope, read_toml(path), path)
+    tables: list[Table] = []
+    for number, written in enumerate(envelope.rule if envelope else ()):
+        rule, mistakes = salvage(RuleTable, written, path, ("rule", number))
+        problems += mistakes
+        if rule:
+            table = rule.model_dump(exclude_unset=True)
+            # A condition that lost a misspelt key would match more than its author meant.
+            for key in ("command", "path"):
+                table[key] = [each for each in table.get(key, ()) if each in written[key]]
+            tables.append(table)
+    return tables, problems
