@@ -1,0 +1,1 @@
+"""Builds releases from the source tree, and puts them in place."""

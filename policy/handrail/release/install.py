@@ -1,0 +1,231 @@
+"""Plans putting a release's instructions, skills and command in place."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from handrail.errors import HandrailError
+from handrail.places import HOSTS, Host, Places, is_within
+from handrail.release.activate import edit_shared, hook_file
+from handrail.release.hookfiles import parse_settings
+from handrail.release.manifest import Entry
+from handrail.release.plan import Change, Note, Plan, followed, located
+from handrail.release.receipt import SHARED_ROLES, Record, Role
+from handrail.release.store import Release, Store
+from handrail.release.trees import Image, entries_in
+
+INSTRUCTION_FILES: dict[Host, str] = {"claude": "CLAUDE.md", "codex": "AGENTS.md"}
+CHANGED = "was changed since Handrail wrote it, and stays."
+_ADOPT = "`handrail init --adopt` takes it into the source tree."
+_CAN_ADOPT = ("instructions", "rule", "skill")
+
+
+@dataclass(frozen=True)
+class Target:
+    role: Role
+    host: Host | None
+    path: Path
+    image: Image
+    content: bytes | Path | None = None
+
+    @property
+    def real(self) -> Path:
+        return real_path(self.path, self.image)
+
+
+def real_path(path: Path, image: Image) -> Path:
+    return located(path) if image.kind == "link" else followed(path)
+
+
+def host_folder(places: Places, host: Host) -> Path:
+    return places.claude if host == "claude" else places.codex
+
+
+def skill_roots(places: Places) -> list[tuple[Host, Path]]:
+    return [
+        ("claude", places.claude / "skills"),
+        ("codex", places.home / ".agents/skills"),
+        ("codex", places.codex / "skills"),
+    ]
+
+
+def plan_install(places: Places, release: Release, hosts: tuple[Host, ...] = HOSTS) -> Plan:
+    """Reads only. With no changes and no `changed` note, the home has not drifted."""
+    plan = Plan("install", places, release)
+    plan.make_current(release.id)
+    targets = [
+        *_command(places, release),
+        *_instructions(plan, release, hosts),
+        *_skills(plan, release, hosts),
+        *(_native_settings(plan, release) if "claude" in hosts else ()),
+    ]
+    wanted = {str(target.path) for target in targets}
+    for path, record in plan.receipt.targets.items():
+        concerned = record.role not in SHARED_ROLES and record.host in (*hosts, None)
+        # What is adopted but was never built belongs to a release that is yet to come.
+        if concerned and record.release and path not in wanted:
+            withdraw(plan, Path(path), record)
+    taken: dict[Path, Target] = {}
+    source = str(followed(places.source))
+    for target in targets:
+        real = target.real
+        twin = taken.get(real) or taken.get(followed(target.path))
+        if is_within(str(real), source):
+            plan.notes.append(Note("advice", target.path, "links into the source tree, and stays."))
+        elif not twin:
+            taken[real] = target
+            _place(plan, target, real, release)
+        elif target.role != "skill" and twin.image != target.image:
+            message = f"is the same file as {twin.path}, so it holds Claude Code's text."
+            plan.notes.append(Note("advice", target.path, message))
+    return plan
+
+
+def _place(plan: Plan, target: Target, real: Path, release: Release) -> None:
+    record, now = plan.records.get(str(target.path)), plan.image(real)
+    if record is None and now and not _is_our_own(plan.places, target, now):
+        if not _serves_as(real, now, target):
+            plan.notes.append(_in_the_way(target))
+        return
+    if record and now and now not in (record.image, target.image):
+        if target.role == "command" and target.image.kind == "link":
+            del plan.records[str(target.path)]  # An installer has put its own command there.
+            return
+        fix = _ADOPT if target.role in _CAN_ADOPT else "Delete it to have it written again."
+        plan.notes.append(Note("changed", target.path, f"{CHANGED} {fix}"))
+        return
+    mode = 0o755 if target.role == "command" else 0o644
+    plan.add(Change(target.path, real, now, target.image, target.content, mode))
+    moved = bool(record and record.real != str(real))
+    plan.records[str(target.path)] = Record(
+        role=target.role,
+        host=target.host,
+        image=target.image,
+        real=str(real),
+        release=release.id,
+        adopted=bool(record and record.adopted) or (moved and target.path.is_symlink()),
+        original=record.original if record else None,
+        undoes=record and (record.undoes if record.release else target.image),
+    )
+
+
+def _is_our_own(places: Places, target: Target, now: Image) -> bool:
+    """Plain even without a receipt."""
+    if now.kind == "link":
+        return is_within(now.value, str(places.data))
+    return target.path == Store(places.data).command
+
+
+def _serves_as(real: Path, now: Image, target: Target) -> bool:
+    if target.role == "skill" and target.image.kind == "link" and real.is_dir():
+        return entries_in(real) == entries_in(Path(target.image.value))
+    return now == target.image
+
+
+def _in_the_way(target: Target) -> Note:
+    if target.role == "command":
+        message = f"is not Handrail's own, and stays. The release's is {target.image.value}."
+        return Note("advice", target.path, message)
+    fix = _ADOPT if target.role in _CAN_ADOPT else "Move it away."
+    return Note("foreign", target.path, f"is yours, so the release's is not installed. {fix}")
+
+
+def withdraw(plan: Plan, path: Path, record: Record) -> None:
+    """Remove a target. An adopted one is handed back as a real copy."""
+    real = real_path(path, record.image)
+    now = plan.image(real)
+    del plan.records[str(path)]
+    if now != record.image:
+        if now and record.role != "command":
+            plan.notes.append(Note("advice", path, f"{CHANGED} It is yours now."))
+    elif not record.adopted and (record.real == str(real) or real == located(path)):
+        plan.add(Change(path, real, now, None))
+    elif record.original is not None and record.undoes == now:
+        data = record.original.encode()
+        plan.add(Change(path, real, now, Image.of_bytes(data), data))
+    elif record.image.kind == "link" and record.release and real.is_dir():
+        skill = Path(record.image.value)
+        plan.add(Change(path, real, now, Image.of_entries(entries_in(skill)), skill))
+    else:
+        plan.notes.append(Note("advice", path, "was adopted, so it stays. It is yours again."))
+
+
+def _file(role: Role, host: Host | None, path: Path, data: bytes) -> Target:
+    return Target(role, host, path, Image.of_bytes(data), data)
+
+
+def _command(places: Places, release: Release) -> Iterator[Target]:
+    command = Store(places.data).command
+    yield _file("command", None, command, release.runtime.script())
+    yield Target("command", None, places.home / ".local/bin/handrail", Image.of_link(command))
+
+
+def _instructions(plan: Plan, release: Release, hosts: tuple[Host, ...]) -> Iterator[Target]:
+    for host in hosts:
+        folder = host_folder(plan.places, host)
+        for name in release.artifacts(host):
+            if name.lower().endswith(".md"):
+                role: Role = "rule" if name.startswith("rules/") else "instructions"
+                yield _file(role, host, folder / name, (release.path / host / name).read_bytes())
+                if host == "codex" and (override := folder / "AGENTS.override.md").exists():
+                    plan.notes.append(Note("advice", override, f"hides {name} from Codex."))
+
+
+def _skills(plan: Plan, release: Release, hosts: tuple[Host, ...]) -> Iterator[Target]:
+    skills: dict[str, dict[str, Entry]] = {}
+    for path, entry in release.artifacts("skills").items():
+        name, _, inner = path.partition("/")
+        skills.setdefault(name, {})[inner] = entry
+    claude, agents, codex = (root for _, root in skill_roots(plan.places))
+    for name, entries in skills.items():
+        folder = release.path / "skills" / name
+        if f"skills/{name}/SKILL.md" not in release.manifest.sources:
+            rivals = (claude / name, agents / name, codex / name)
+            for rival in (*rivals, plan.places.claude / f"commands/{name}.md"):
+                if os.path.lexists(rival) and str(rival) not in plan.records:
+                    message = "is yours, so Handrail's skill of that name is not installed."
+                    plan.notes.append(Note("advice", rival, message))
+                    entries = {}
+        if entries and "claude" in hosts:
+            yield Target("skill", "claude", claude / name, Image.of_entries(entries), folder)
+        if entries and "codex" in hosts:
+            # Codex reads both roots, and would list the skill twice.
+            link = codex / name if os.path.lexists(codex / name) else agents / name
+            record = plan.records.get(str(link))
+            if record and record.image.kind == "folder" and link.is_symlink():
+                yield Target("skill", "codex", link, Image.of_entries(entries), folder)
+            else:
+                yield Target("skill", "codex", link, Image.of_link(folder))
+
+
+def _native_settings(plan: Plan, release: Release) -> Iterator[Target]:
+    if "claude/settings.json" not in release.manifest.artifacts:
+        return
+    declared = (release.path / "claude/settings.json").read_bytes()
+    file = hook_file(plan.places, "claude")
+    text = plan.text(file.path)
+    if text is None:
+        edit_shared(plan, file, "settings", None, declared.decode(), None)
+        return
+    try:
+        if _holds(parse_settings(file.path, text), json.loads(declared)):
+            return
+    except HandrailError:
+        pass  # Activation refuses such a file. An install does not write to it.
+    proposal = file.path.with_name("settings.json.new")
+    message = f"holds settings from [claude] that {file.path.name} lacks. Merge them by hand."
+    plan.notes.append(Note("unmerged", proposal, message))
+    yield _file("proposal", "claude", proposal, declared)
+
+
+def _holds(present: Any, wanted: Any) -> bool:
+    if isinstance(wanted, dict):
+        return isinstance(present, dict) and all(
+            _holds(present.get(key), value) for key, value in wanted.items()
+        )
+    if isinstance(wanted, list):
+        return isinstance(present, list) and all(item in present for item in wanted)
+    return bool(present == wanted)

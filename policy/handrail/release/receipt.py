@@ -1,0 +1,57 @@
+"""What Handrail last wrote in each place: how it tells its own work from someone's edit."""
+
+from pathlib import Path
+from typing import Literal
+
+from handrail.places import HOSTS, Host, Places
+from handrail.release.manifest import Model, Stored
+from handrail.release.trees import Image
+
+Role = Literal["instructions", "rule", "skill", "command", "proposal", "settings", "trust"]
+"""A `proposal` is a `.new` file. Of `settings` and `trust`, Handrail owns only its entries."""
+SHARED_ROLES = ("settings", "trust")
+Scope = Literal["user", "project", "managed"]
+
+
+class Record(Model):
+    role: Role
+    host: Host | None
+    image: Image
+    """As Handrail wrote it, or adopted it."""
+    real: str
+    """Where that was, once links were followed."""
+    release: str | None = None
+    """The release that it came from, or that its hooks are pinned to."""
+    scope: Scope = "user"
+    adopted: bool = False
+    """It was the user's first, so it is handed back, never removed."""
+    original: str | None = None
+    """The file's text before Handrail. None if there was no file."""
+    undoes: Image | None = None
+    """While the file is exactly this, `original` can take its place with nothing lost."""
+
+
+class Receipt(Stored):
+    targets: dict[str, Record] = {}  # noqa: RUF012
+    """By the path that the host reads."""
+    folders: list[str] = []  # noqa: RUF012
+    """Those that Handrail created."""
+    history: list[str] = []  # noqa: RUF012
+    """The transactions that can be rolled back, oldest first."""
+    last: str = ""
+    """The last transaction that went through."""
+
+    @property
+    def hosts(self) -> tuple[Host, ...]:
+        """Those that something is installed for in the user's home."""
+        used = {record.host for record in self.targets.values() if record.scope == "user"}
+        return tuple(host for host in HOSTS if host in used)
+
+
+def receipt_path(places: Places) -> Path:
+    return places.state / "install/receipt.json"
+
+
+def read_receipt(places: Places) -> Receipt:
+    path = receipt_path(places)
+    return Receipt.read(path) if path.exists() else Receipt()

@@ -1,0 +1,122 @@
+"""Looks at, copies and removes a file, a link or a whole folder."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, Self
+
+from handrail.release.manifest import Entry, Model, entries_digest, sha256
+from handrail.release_layout import LITTER, fingerprint
+
+
+class Image(Model):
+    """What is at a path. None stands for nothing."""
+
+    kind: Literal["file", "link", "folder"]
+    value: str
+    """The hash of the content, or a link's text."""
+
+    @classmethod
+    def of_bytes(cls, data: bytes) -> Self:
+        return cls(kind="file", value=sha256(data))
+
+    @classmethod
+    def of_link(cls, target: Path | str) -> Self:
+        return cls(kind="link", value=str(target))
+
+    @classmethod
+    def of_entries(cls, entries: dict[str, Entry]) -> Self:
+        return cls(kind="folder", value=entries_digest(entries))
+
+
+def image_at(path: Path) -> Image | None:
+    """A link is not followed."""
+    try:
+        mode = path.lstat().st_mode
+    except FileNotFoundError:
+        return None
+    if stat.S_ISLNK(mode):
+        return Image.of_link(os.readlink(path))
+    if stat.S_ISDIR(mode):
+        return Image.of_entries(entries_in(path))
+    return Image(kind="file", value=fingerprint(path)[0])
+
+
+def entries_in(folder: Path) -> dict[str, Entry]:
+    start = len(str(folder)) + 1
+    return {
+        found.path[start:]: (
+            Entry.of_link(os.readlink(found)) if found.is_symlink() else Entry.of(found.path)
+        )
+        for found in _below(folder, LITTER)
+        if not found.is_dir(follow_symlinks=False)
+    }
+
+
+def _below(folder: Path | str, without: tuple[str, ...] = ()) -> Iterator[os.DirEntry[str]]:
+    with os.scandir(folder) as listing:
+        children = [child for child in listing if child.name not in without]
+    for child in children:
+        yield child
+        if child.is_dir(follow_symlinks=False):
+            yield from _below(child.path, without)
+
+
+def write_new(path: Path | str, data: bytes, mode: int) -> None:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(data)
+        os.fchmod(file.fileno(), mode)
+
+
+def copy(source: Path, target: Path) -> None:
+    """Links stay links. A folder's copy is writable, though it may come from a release."""
+    if source.is_symlink():
+        target.symlink_to(os.readlink(source))
+    elif source.is_dir():
+        target.mkdir()
+        os.chmod(target, stat.S_IMODE(source.stat().st_mode) | 0o700)
+        for child in source.iterdir():
+            if child.name not in LITTER:
+                _copy_writable(child, target / child.name)
+    else:
+        write_new(target, source.read_bytes(), stat.S_IMODE(source.stat().st_mode))
+
+
+def _copy_writable(source: Path, target: Path) -> None:
+    mode = source.lstat().st_mode
+    if stat.S_ISREG(mode):
+        write_new(target, source.read_bytes(), stat.S_IMODE(mode) | 0o200)
+    else:
+        copy(source, target)
+
+
+def folders_in(folder: Path) -> list[str]:
+    """`folder` and those below it."""
+    return [str(folder), *(c.path for c in _below(folder) if c.is_dir(follow_symlinks=False))]
+
+
+def remove(path: Path) -> None:
+    """Whatever is there, read-only or not."""
+    if path.is_dir() and not path.is_symlink():
+        for folder in folders_in(path):
+            with suppress(OSError):
+                os.chmod(folder, 0o700)
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
+
+
+def flush(path: Path, *, deep: bool = True) -> None:
+    """Make what is at `path` survive a power cut."""
+    if path.is_symlink() or not path.exists():
+        return
+    inside = [c.path for c in _below(path) if not c.is_symlink()] if deep and path.is_dir() else []
+    for one in (*inside, str(path)):
+        descriptor = os.open(one, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
