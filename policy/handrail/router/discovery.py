@@ -13,9 +13,6 @@ from handrail.places import Host, Places
 from handrail.router.roots import Root, layout
 from handrail.router.survey import Survey, table_in
 
-MAX_DEPTH = 6
-MAX_FILE_BYTES = 4 << 20
-
 
 @dataclass(frozen=True)
 class Skill:
@@ -52,30 +49,30 @@ def discover(
     roots = list(dict.fromkeys(found.roots))
     skills: list[Skill] = []
     first: dict[tuple[bool, str], Path] = {}
-    for root in roots:
-        for path in _files(host, root, survey):
-            try:
-                skill = (_claude_skill if host == "claude" else _codex_skill)(path, root, survey)
-            except HandrailError as error:
-                survey.problems.append(str(error))
-                continue
-            off = found.switched_off if root.kind != "agent" else {}
-            hidden = off and (off.get(skill.name) or off.get(os.path.realpath(path)))
-            winner = first.setdefault((root.kind == "agent", skill.name), path)
-            if winner != path:
-                hidden = f"{winner} has the same name and comes first"
-            elif skill.document.flag("disable-model-invocation"):
-                hidden = "disable-model-invocation is set"
-            skills.append(replace(skill, hidden=hidden) if hidden else skill)
+    files = [(root, path) for root in roots for path in _files(host, root, survey)]
+    for root, path in files:
+        try:
+            skill = (_claude_skill if host == "claude" else _codex_skill)(path, root, survey)
+        except HandrailError as error:
+            survey.problems.append(str(error))
+            continue
+        off = found.switched_off if root.kind != "agent" else {}
+        hidden = off and (off.get(skill.name) or off.get(os.path.realpath(path)))
+        winner = first.setdefault((root.kind == "agent", skill.name), path)
+        if winner != path:
+            hidden = f"{winner} has the same name and comes first"
+        elif skill.document.flag("disable-model-invocation"):
+            hidden = "disable-model-invocation is set"
+        skills.append(replace(skill, hidden=hidden) if hidden else skill)
     return Catalog(roots, skills, survey.problems)
 
 
 def _files(host: Host, root: Root, survey: Survey) -> Iterator[Path]:
     if root.kind != "skill":
-        paths = [root.path] if root.path.suffix == ".md" else _walk(root.path, survey, set())
+        paths = [root.path] if root.path.suffix == ".md" else survey.walk(root.path)
         yield from (path for path in paths if path.suffix == ".md" and survey.exists(path))
     elif host == "codex":
-        paths = _walk(root.path, survey, set())
+        paths = survey.walk(root.path)
         yield from (path for path in paths if path.name == "SKILL.md" and survey.exists(path))
     else:
         folders = [root.path] if root.scope == "plugin" else []
@@ -83,28 +80,8 @@ def _files(host: Host, root: Root, survey: Survey) -> Iterator[Path]:
         yield from filter(survey.exists, paths)
 
 
-def _walk(folder: Path, survey: Survey, seen: set[str], depth: int = 0) -> Iterator[Path]:
-    """The files below `folder`. Links to folders are followed, each once."""
-    real = os.path.realpath(folder)
-    if real in seen or depth > MAX_DEPTH:
-        return
-    seen.add(real)
-    for path in survey.entries(folder):
-        if not os.path.isdir(path):
-            yield path
-        elif not path.name.startswith(".") and path.name != "node_modules":
-            yield from _walk(path, survey, seen, depth + 1)
-
-
-def _read(path: Path, survey: Survey) -> frontmatter.Document:
-    stamp = survey.stamps[str(path)]
-    if stamp and stamp[1] > MAX_FILE_BYTES:
-        raise HandrailError(f"{path}: over {MAX_FILE_BYTES >> 20} MiB. Split it.")
-    return frontmatter.read(path)
-
-
 def _claude_skill(path: Path, root: Root, survey: Survey) -> Skill:
-    document = _read(path, survey)
+    document = frontmatter.read(path)
     if root.kind == "agent":
         name = _required(path, document, "name")
         description = _required(path, document, "description")
@@ -125,7 +102,7 @@ def _claude_skill(path: Path, root: Root, survey: Survey) -> Skill:
 def _codex_skill(path: Path, root: Root, survey: Survey) -> Skill:
     if path.is_symlink():
         raise HandrailError(f"{path}: Codex skips a linked SKILL.md. Link its folder instead.")
-    document = _read(path, survey)
+    document = frontmatter.read(path)
     with path.open("rb") as file:
         if file.read(3) == codecs.BOM_UTF8:
             raise HandrailError(f"{path}: Codex rejects a byte order mark. Save it without one.")

@@ -15,6 +15,7 @@ Kind = Literal["skill", "command", "agent"]
 Scope = Literal["managed", "user", "project", "plugin"]
 
 KINDS: tuple[Kind, ...] = ("skill", "command", "agent")
+PROJECT_FOLDERS = {"claude": (".claude",), "codex": (".agents", ".codex")}
 CLAUDE_MANAGED = Path(
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 )
@@ -39,9 +40,19 @@ class Layout:
     """The setting that hides a skill, by the skill's name or the real path of its file."""
 
 
+def project_folders(host: Host, places: Places, cwd: str, project: str) -> tuple[str, ...]:
+    """Those from `cwd` up to the project's root that hold anything for the host."""
+    inside = [folder for folder in upwards(cwd) if is_within(folder, project)] or [project]
+    return tuple(
+        folder
+        for folder in inside
+        if folder != str(places.home)
+        and any(os.access(f"{folder}/{name}", os.F_OK) for name in PROJECT_FOLDERS[host])
+    )
+
+
 def layout(host: Host, places: Places, cwd: str, project: str, survey: Survey) -> Layout:
-    folders = [Path(folder) for folder in upwards(cwd) if is_within(folder, project)]
-    folders = [folder for folder in folders or [Path(project)] if folder != places.home]
+    folders = list(map(Path, project_folders(host, places, cwd, project)))
     return (_claude if host == "claude" else _codex)(places, folders, survey)
 
 
@@ -95,7 +106,7 @@ def _codex(places: Places, folders: list[Path], survey: Survey) -> Layout:
         *(
             Root(folder / name / "skills", "skill", "project")
             for folder in folders
-            for name in (".agents", ".codex")
+            for name in PROJECT_FOLDERS["codex"]
         ),
         Root(places.home / ".agents/skills", "skill", "user"),
         Root(places.codex / "skills", "skill", "user"),

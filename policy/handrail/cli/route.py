@@ -1,0 +1,133 @@
+"""`handrail route`."""
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from handrail.masking import printable
+from handrail.places import HOSTS, Host, Places, project_folders, project_root
+
+if TYPE_CHECKING:
+    from handrail.router.index import Index, Scope
+
+_host = click.option("--host", type=click.Choice(HOSTS), default="claude", show_default=True)
+_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+_strategy = click.option(
+    "--strategy", type=click.Choice(["pooled", "scenario"]), help="Instead of the policy's."
+)
+
+
+class _PromptByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        rest = args
+        while len(rest) > 1 and rest[0].startswith("--") and rest[0] != "--":
+            rest = rest[2 if rest[0] in ("--host", "--strategy") else 1 :]
+        if rest and rest[0] in self.commands:
+            args = [rest[0], *args[: -len(rest)], *rest[1:]]
+        elif args and args[0] not in ctx.help_option_names:
+            args = ["explain", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group("route", cls=_PromptByDefault, subcommand_metavar="PROMPT | COMMAND [ARGS]...")
+def command() -> None:
+    """Show which skills a prompt is routed to, and why."""
+
+
+@command.command()
+@click.argument("words", metavar="PROMPT", nargs=-1, required=True)
+@_host
+@_strategy
+@_json
+def explain(words: tuple[str, ...], host: Host, strategy: str | None, as_json: bool) -> None:
+    """Show each word's share, and why each near miss lost. The default.
+
+    Give - to read the prompt from standard input.
+    """
+    from handrail.router import reports
+
+    text = sys.stdin.buffer.read().decode(errors="replace") if words == ("-",) else " ".join(words)
+    if not text.strip():
+        raise click.UsageError("PROMPT is empty.")
+    _, built = _build(host, strategy)
+    report = reports.explanation(built, host, text)
+    _print(report, reports.explanation_lines(report), as_json)
+
+
+@command.command()
+@_host
+@_strategy
+@_json
+@click.option("--dry-run", is_flag=True, help="Show the result, and store nothing.")
+def index(host: Host, strategy: str | None, as_json: bool, dry_run: bool) -> None:
+    """Build the index, and show how well each skill can be routed."""
+    from handrail.files import private_folder
+    from handrail.router import reports
+
+    scope, built = _build(host, strategy)
+    if not dry_run:
+        private_folder(scope.path.parent)
+        built.save(scope)
+    report = reports.overview(built)
+    _print(report, reports.overview_lines(report), as_json)
+
+
+@command.command("eval")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@_host
+@_strategy
+@_json
+@click.option("--show", is_flag=True, help="List the prompts that it gets wrong.")
+def evaluate(file: Path, host: Host, strategy: str | None, as_json: bool, show: bool) -> None:
+    """Score your skills on a file of labelled prompts.
+
+    FILE holds one {"prompt": "...", "skill": "name"} a line, or a JSON list of them. The skill is
+    null where none should be suggested.
+    """
+    from handrail.router import evaluation, hints, reports
+
+    cases = evaluation.read_labelled(file)
+    scope, built = _build(host, strategy)
+    names = {entry.name.lower(): entry.name for entry in built.entries}
+    if unknown := {case.skill for case in cases if case.skill and case.skill.lower() not in names}:
+        _warn(f"No such skill, so its prompts count as missed: {', '.join(sorted(unknown))}.")
+    result = evaluation.score(
+        (
+            case._replace(skill=case.skill and names.get(case.skill.lower(), case.skill)),
+            [entry.name for entry in hints.route(built, scope, case.prompt)],
+        )
+        for case in cases
+    )
+    _print(asdict(result), reports.result_lines(result, show), as_json)
+
+
+def _build(host: Host, strategy: str | None) -> "tuple[Scope, Index]":
+    from handrail.loading import load_policy
+    from handrail.plugins import is_enabled, plugin_settings
+    from handrail.policies.router import Settings
+    from handrail.router.index import Index, Scope
+
+    places, cwd = Places.from_env(), os.getcwd()
+    policy = load_policy(places, project_folders(cwd, cwd))
+    chosen, problems = plugin_settings(Settings, "router", policy)
+    settings = (chosen or Settings.model_construct()).model_copy(update={"strategy": strategy} if strategy else {})
+    scope = Scope.of(host, places, cwd, project_root(cwd, str(places.home)), settings)
+    built = Index.build(scope)
+    if not is_enabled("router", policy):
+        problems.append("The router is switched off under [plugins.router], so no hint is given.")
+    for problem in (*policy.layers[0].problems, *problems, *built.problems):
+        _warn(problem)
+    return scope, built
+
+
+def _warn(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def _print(data: object, lines: list[str], as_json: bool) -> None:
+    click.echo(json.dumps(data, indent=2) if as_json else printable("\n".join(lines)))

@@ -1,0 +1,89 @@
+"""Points the agent to the skills that fit a prompt. It never blocks one."""
+
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from handrail import (
+    Event,
+    Finding,
+    PluginSettings,
+    SessionStart,
+    State,
+    Stop,
+    UserPromptSubmit,
+    hookimpl,
+    note,
+    notice,
+)
+
+if TYPE_CHECKING:
+    from handrail.router.upkeep import Keeper
+
+ADVISORY = True
+
+
+class Settings(PluginSettings):
+    strategy: Literal["pooled", "scenario"] = Field("pooled", description="How skills are scored.")
+    overlays: tuple[str, ...] = Field(
+        ("scenarios",), description="Folders with scenarios for skills that cannot be edited."
+    )
+    repeat_minutes: float = Field(
+        60, ge=0, description="How long until a session is told of the same skill again."
+    )
+
+
+@hookimpl
+def user_prompt_submit(
+    event: UserPromptSubmit, settings: Settings, state: State
+) -> Iterator[Finding]:
+    if not event.from_human:
+        return
+    from handrail.router import hints
+
+    keeper = _keeper(event, settings)
+    entries = hints.suggest(keeper, event.prompt)
+    yield from _problems(keeper)
+    if entries:
+        with state.edit() as data:
+            now, earlier = time.time(), data.get("told", {})
+            told = {m: at for m, at in earlier.items() if now - at < 60 * settings.repeat_minutes}
+            entries = [entry for entry in entries if entry.mention not in told]
+            data["told"] = told | {entry.mention: now for entry in entries}
+    if entries:
+        yield note("skill-hint", hints.wording(entries))
+
+
+@hookimpl
+def session_start(event: SessionStart, settings: Settings, state: State) -> Iterator[Finding]:
+    if event.source in ("compact", "clear") and state.read():  # The model has lost its hints.
+        with state.edit() as data:
+            data.clear()
+    keeper = _keeper(event, settings)
+    keeper.refresh(thorough=True)
+    yield from _problems(keeper)
+
+
+@hookimpl
+def stop(event: Stop, settings: Settings) -> None:
+    """Nobody is waiting now, and the agent may just have edited a skill."""
+    _keeper(event, settings).refresh(thorough=True)
+
+
+def _keeper(event: Event, settings: Settings) -> "Keeper":
+    from handrail.router import index, upkeep
+
+    return upkeep.keeper(
+        index.Scope.of(event.host, event.places, event.cwd, event.project, settings)
+    )
+
+
+def _problems(keeper: "Keeper") -> Iterator[Finding]:
+    """Each set of problems is told once, not in every session: it may be a stranger's skill."""
+    problems, keeper.news = keeper.news, []
+    if problems and State(keeper.scope.places.state / "router.json").once("\n".join(problems)):
+        more = f" And {len(problems) - 1} more." if problems[1:] else ""
+        command = f"handrail route index --host {keeper.scope.host}"
+        yield notice("skill-problem", f"{problems[0]}{more} See `{command}`.")

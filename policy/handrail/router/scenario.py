@@ -1,0 +1,155 @@
+"""The `scenario` strategy: each scenario is a document, and each skill has its own threshold."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+from handrail.router import strategy
+from handrail.router.bm25 import UNIT, Collection, idf, invert
+from handrail.router.calibration import (
+    Replay,
+    Standing,
+    Tally,
+    cross_evaluate,
+    f_score,
+    fit_threshold,
+)
+from handrail.router.pooled import UNCALIBRATED, Pooled
+from handrail.router.prompts import Prompt
+from handrail.router.strategy import MAX_SUGGESTIONS, SCENARIO_SHAPE, Corpus, Match
+from handrail.router.tokens import GRAMMAR, Word, tokenize
+
+MIN_POSITIVES, MIN_NEGATIVES = 8, 2
+OK_F1, KEPT_F1, GLOBAL_F1 = 0.60, 0.55, 0.70
+
+
+class Scenario:
+    def __init__(self, stored: dict[str, Any], standings: list[Standing]) -> None:
+        self.stored, self.standings = stored, standings
+        count = len(stored["lengths"])
+        self._documents = Collection(
+            stored["postings"], stored["lengths"], SCENARIO_SHAPE, lambda _, n: idf(count, n)
+        )
+        # For each skill, where its positives start, where its negatives start, and their end.
+        self._spans: list[list[int]] = stored["spans"]
+        # Skills without scenarios give this design nothing to score, so they go by description.
+        self._bare = [skill for skill, (start, _, end) in enumerate(self._spans) if start == end]
+        self._described = Pooled(stored["described"], [UNCALIBRATED] * len(self._bare))
+
+    @classmethod
+    def fit(cls, corpora: list[Corpus]) -> Self:
+        texts: list[str] = []
+        spans = []
+        for corpus in corpora:
+            middle = len(texts) + len(corpus.positive)
+            spans.append([len(texts), middle, middle + len(corpus.negative)])
+            texts += corpus.positive + corpus.negative
+        documents = [[word.term for word in _words(text)] for text in texts]
+        average = statistics.fmean(map(len, documents or [[]])) or 1
+        bare = [corpus for corpus in corpora if not corpus.positive and not corpus.negative]
+        stored = {
+            "postings": invert(map(Counter, documents)),
+            "lengths": [len(document) / average for document in documents],
+            "spans": spans,
+            "texts": texts,
+            "described": Pooled.fit(bare).stored,
+        }
+        self = cls(stored, [])
+        self.standings = [self._calibrate(skill, documents) for skill in range(len(corpora))]
+        names = [corpus.name for corpus in corpora]
+        self._select(cross_evaluate(self._replays(documents), names))
+        return self
+
+    def rank(self, prompt: Prompt, near_misses: int = 0) -> list[Match]:
+        scores = self._documents.scores(word.term for word in _words(prompt.typed))
+        skills = [n for n, each in enumerate(self.standings) if each.eligible or near_misses]
+        matches = self._matches(scores, skills)
+        for match in self._described.rank(prompt, near_misses) if self._bare else ():
+            matches.append(replace(match, skill=self._bare[match.skill]))
+        matches = sorted(strategy.crowd_out(matches), key=lambda match: bool(match.lost))
+        return matches[: MAX_SUGGESTIONS + near_misses]
+
+    def explain(self, prompt: Prompt, skill: int) -> dict[str, float]:
+        if skill in self._bare:
+            return self._described.explain(prompt, self._bare.index(skill))
+        words = _words(prompt.typed)
+        scores = self._documents.scores(word.term for word in words)
+        best = max(range(*self._spans[skill][:2]), key=scores.__getitem__)
+        parts: dict[str, float] = {}
+        for word in words:
+            if share := self._documents.share(word.term, best):
+                parts[word.text] = parts.get(word.text, 0) + share
+        return parts
+
+    def _matches(self, scores: list[int], skills: list[int]) -> list[Match]:
+        matches = []
+        for skill in skills:
+            start, middle, end = self._spans[skill]
+            if best := max(scores[start:middle], default=0):
+                standing, against = self.standings[skill], scores[middle:end]
+                if not standing.eligible:
+                    lost = f"not eligible: its status is {standing.status}"
+                elif best / UNIT < standing.threshold:
+                    lost = strategy.below(standing.threshold)
+                elif max(against) >= best:
+                    veto = middle + against.index(max(against))
+                    lost = strategy.vetoed(self.stored["texts"][veto])
+                else:
+                    lost = ""
+                matches.append(Match(skill, best / UNIT, lost))
+        return sorted(matches, key=lambda match: -match.score)
+
+    def _without_itself(self, documents: list[list[str]], number: int) -> list[int]:
+        scores = self._documents.scores(documents[number])
+        scores[number] = 0
+        return scores
+
+    def _calibrate(self, skill: int, documents: list[list[str]]) -> Standing:
+        start, middle, end = self._spans[skill]
+        if start == end:
+            return UNCALIBRATED
+        if middle - start < MIN_POSITIVES or end - middle < MIN_NEGATIVES:
+            return Standing("insufficient", 0, eligible=False)
+        observed = [
+            (max(self._without_itself(documents, number)[start:middle]) / UNIT, number < middle)
+            for number in range(start, end)
+        ]
+        threshold, f1 = fit_threshold(observed, middle - start)
+        return Standing("ok" if f1 >= OK_F1 else "conflict", threshold, f1 >= OK_F1, f1)
+
+    def _replays(self, documents: list[list[str]]) -> Iterator[Replay]:
+        skills = [skill for skill, each in enumerate(self.standings) if each.status == "ok"]
+        for owner, (start, middle, end) in enumerate(self._spans):
+            for number in range(start, end):
+                matches = self._matches(self._without_itself(documents, number), skills)
+                passing = [match.skill for match in matches if not match.lost]
+                yield Replay(owner, number < middle, passing[:MAX_SUGGESTIONS])
+
+    def _select(self, tallies: list[Tally]) -> None:
+        candidates = [skill for skill, each in enumerate(self.standings) if each.status == "ok"]
+        kept = survivors({skill: tallies[skill] for skill in candidates})
+        for skill in candidates:
+            status, threshold = (
+                "eligible" if skill in kept else "ok",
+                self.standings[skill].threshold,
+            )
+            standing = tallies[skill].standing(status, threshold)
+            self.standings[skill] = replace(standing, eligible=skill in kept)
+
+
+def survivors(tallies: dict[int, Tally]) -> set[int]:
+    """Those that reach KEPT_F1, less the worst for as long as all together miss GLOBAL_F1."""
+    kept = [skill for skill, tally in tallies.items() if tally.f1 >= KEPT_F1]
+    kept.sort(key=lambda skill: -tallies[skill].f1)
+    while kept:
+        counts = ((tallies[n].right, tallies[n].wrong, tallies[n].wanted) for n in kept)
+        if f_score(*map(sum, zip(*counts, strict=True))) >= GLOBAL_F1:
+            break
+        kept.pop()
+    return set(kept)
+
+
+def _words(text: str) -> list[Word]:
+    return [word for word in tokenize(text) if word.term[0] != GRAMMAR]

@@ -1,0 +1,122 @@
+"""Keeps indexes current without making a prompt wait for one."""
+
+import gc
+import os
+import signal
+from contextlib import suppress
+from itertools import cycle, islice
+
+from handrail.files import Stamp, locked, private_folder, stamp
+from handrail.router.index import Entry, Index, Scope
+from handrail.router.roots import layout
+from handrail.router.survey import Survey, TooLarge
+
+FIRST_BUILD_LIMIT, REBUILD_LIMIT = 50, 10
+"""Up to this many skills are indexed on the spot. More go to a process of their own."""
+CHECKS_PER_PROMPT, PROMPTS_PER_ROUND = 32, 20
+BUILD_SECONDS = 300
+KEPT_IN_MEMORY = 8
+
+
+class Keeper:
+    """One scope's index, in one process."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.index: Index | None = None
+        self.news: list[str] = []
+        """The problems of an index that has just come in, until someone takes them."""
+        self._loaded: Stamp = None
+        self._stale = True
+
+    def refresh(self, *, thorough: bool = False) -> None:
+        """Checks the roots and the settings. Of the other files, only the next few in turn."""
+        if (on_disk := stamp(self.scope.path)) != self._loaded:
+            self._adopt(Index.load(self.scope), on_disk)
+            thorough = True
+        if self.index and not self._stale:
+            count = len(self.index.stamps)
+            few = min(count, max(CHECKS_PER_PROMPT, count // PROMPTS_PER_ROUND))
+            checks = [*self.index.outline.items(), *islice(self._turns, count if thorough else few)]
+            self._stale = any(stamp(path) != known for path, known in checks)
+        if self._stale:
+            self._rebuild()
+
+    def is_outdated(self, entries: list[Entry]) -> bool:
+        """Checks the files of these skills now."""
+        changed = self.index is not None and any(map(self.index.has_changed, entries))
+        self._stale |= changed
+        return changed
+
+    def still_usable(self, entries: list[Entry]) -> list[Entry]:
+        """While the index is being replaced, leave out what may be gone or switched off."""
+        if not (self._stale and entries and self.index):
+            return entries
+        scope = self.scope
+        now = layout(scope.host, scope.places, scope.cwd, scope.project, Survey())
+        roots = {str(root.path) for root in now.roots}
+        return [
+            entry
+            for entry in entries
+            if entry.root in roots and stamp(entry.path) == self.index.stamps[entry.path]
+            if now.switched_off.keys().isdisjoint((entry.name, os.path.realpath(entry.path)))
+        ]
+
+    def _adopt(self, index: Index | None, on_disk: Stamp) -> None:
+        self.index, self._loaded, self._stale = index, on_disk, index is None
+        if index:
+            self._turns = cycle(index.stamps.items())
+            self.news = index.problems
+
+    def _rebuild(self) -> None:
+        try:
+            index = Index.build(self.scope, REBUILD_LIMIT if self.index else FIRST_BUILD_LIMIT)
+        except TooLarge:
+            with suppress(OSError):  # A build is running, or nothing can be stored.
+                _build_apart(self.scope)
+            return
+        if index.entries or self._loaded:
+            with suppress(OSError):
+                private_folder(self.scope.path.parent)
+                index.save(self.scope)
+        self._adopt(index, stamp(self.scope.path))
+
+
+_keepers: dict[Scope, Keeper] = {}
+
+
+def keeper(scope: Scope) -> Keeper:
+    if (found := _keepers.get(scope)) is None:
+        if len(_keepers) >= KEPT_IN_MEMORY:
+            del _keepers[next(iter(_keepers))]
+        found = _keepers[scope] = Keeper(scope)
+    return found
+
+
+def _build_apart(scope: Scope) -> None:
+    """Forks twice, so that the builder is nobody's child and outlives a worker."""
+    with locked(private_folder(scope.path.parent), wait=0):
+        pass
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    try:
+        os.setsid()
+        if os.fork() == 0:
+            _detach()
+            with locked(scope.path.parent, wait=0.02):
+                Index.build(scope).save(scope)  # Fails if the folder has been deleted since.
+    finally:
+        os._exit(0)
+
+
+def _detach() -> None:
+    gc.disable()
+    os.chdir("/")
+    # The host waits until every copy of its pipes is closed.
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for standard in (0, 1, 2):
+        os.dup2(nowhere, standard)
+    os.closerange(3, max(map(int, os.listdir("/dev/fd"))) + 1)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(BUILD_SECONDS)
