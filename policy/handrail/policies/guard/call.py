@@ -105,17 +105,19 @@ class Call:
         return Access(kind, path, real, change.recursive, *filters, command, change.added)
 
     def _emptied_folders(self) -> Iterator[Access]:
-        """`rm -r folder/*` arrives as many deletions, which add up to one of the folder."""
-        groups: dict[str, list[Access]] = defaultdict(list)
+        """`rm folder/*` arrives as many deletions, which add up to one of the folder."""
+        groups: dict[tuple[str, bool], list[Access]] = defaultdict(list)
         for access in self.changes:
-            if access.kind == "delete" and access.recursive and not access.glob:
-                groups[access.real.rpartition("/")[0] or "/"].append(access)
-        for folder, group in groups.items():
-            first, names = group[0], {os.path.basename(each.real) for each in group}
+            if access.kind == "delete" and not access.glob:
+                groups[access.real.rpartition("/")[0] or "/", access.recursive].append(access)
+        for (folder, recursive), group in groups.items():
+            glob = None if recursive else "*"
+            whole = Access("delete", folder, folder, True, glob, (".*",), group[0].command)
+            if self.zone(whole) in ("inside", "temp", "unknown", None if recursive else "project"):
+                continue
+            names = {os.path.basename(each.real) for each in group}
             if "*" in names or (len(names) > 1 and _shown_names(folder) <= names):
-                whole = Access("delete", folder, folder, True, None, (".*",), first.command)
-                if self.zone(whole) not in ("inside", "temp", "unknown"):
-                    yield whole
+                yield whole
 
     def zone(self, access: Access) -> Zone:
         return self.zones.of(access.real, remote=access.remote)

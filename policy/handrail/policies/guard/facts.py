@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from handrail import UNKNOWN, Command
+from handrail.places import absolute
 from handrail.policies.guard.call import Access, Call
 
 _PREVIEW_OPTIONS = ("--help", "-help", "--dry-run", "--dryrun")
@@ -20,7 +21,7 @@ REBUILDABLE = {
 
 
 def only_previews(command: Command) -> bool:
-    return any(
+    return command.argv[-1:] == ("-h",) or any(
         name in command.options and _FOR_REAL.isdisjoint(command.options[name])
         for name in _PREVIEW_OPTIONS
     )
@@ -39,11 +40,16 @@ def _waits_for_input(command: Command, call: Call) -> bool:
     return command.stdin is None and not command.code_from and not command.script
 
 
+def _names_secret(command: Command, call: Call) -> bool:
+    return any(call.secret_rule(absolute(word, command.cwd, "/")) for word in command.operands)
+
+
 COMMAND_FACTS: dict[str, Callable[[Command, Call], bool | None]] = {
     "downloaded-code": _unseen("download"),
     "unknown-code": _unseen("unknown"),
     "unknown-arguments": _unknown_arguments,
     "waits-for-input": _waits_for_input,
+    "names-secret": _names_secret,
     "one-operand": lambda command, call: len(command.operands) == 1,
     "remote": lambda command, call: command.remote,
     "in-script": lambda command, call: bool(command.script),
@@ -136,7 +142,8 @@ def _disarms(access: Access, call: Call) -> bool:
             re.fullmatch(r"[ugoa]*-[rw]*x[rw]*|[ugoa]*=[rw]*|0?[0246]\d\d", m) for m in modes
         )
     if access.added is None:
-        return bool(access.command and os.devnull in access.command.operands)
+        operands = access.command.operands if access.command else ()
+        return any(word == os.devnull or word.endswith("bin/true") for word in operands)
     lines = [line.strip() for line in access.added[:1000].splitlines()]
     code = [line for line in lines if line and not line.startswith("#")]
     return code[:1] == ["exit 0"] or code in ([], ["true"], [":"])
@@ -144,6 +151,11 @@ def _disarms(access: Access, call: Call) -> bool:
 
 def _sweeps_temp(access: Access, call: Call) -> bool:
     return access.glob not in (None, "*") and access.real in call.zones.temp
+
+
+def _from_revision(access: Access, call: Call) -> bool:
+    command = access.command
+    return bool(command and command.operands[:1] in (("show",), ("cat-file",)))
 
 
 def _makes_folder(access: Access, call: Call) -> bool:
@@ -158,6 +170,7 @@ PATH_FACTS: dict[str, Callable[[Access, Call], bool | None]] = {
     "project-root": lambda access, call: access.real == call.zones.project,
     "sweeps-temp": _sweeps_temp,
     "sent-away": _sent_away,
+    "from-revision": _from_revision,
     "disarms": _disarms,
     "makes-folder": _makes_folder,
     "remote-build-output": lambda access, call: access.remote and _rebuildable(access, call),

@@ -45,7 +45,7 @@ class _AnyOf:
 
 def samples(glob: str) -> list[str]:
     """Names that a filter is aimed at: `.env*` at `.env`, and `*.{pem,key}` at `x.pem`."""
-    variants = [glob]
+    variants = re.split(r"[, ]", glob)  # Claude Code's Grep takes a list.
     if "{" in glob:
         import bracex
 
@@ -54,7 +54,7 @@ def samples(glob: str) -> list[str]:
         except bracex.ExpansionLimitException:
             return []
     names = []
-    for variant in variants:
+    for variant in (each for each in variants if not each.startswith("!")):
         plain = re.sub(r"\[!?(.)[^][]*\]", r"\1", variant.replace("**/", "")).replace("?", "x")
         names += [plain.replace("*", "x"), plain.rstrip("*").replace("*", "x")]
     return [name.strip("/") for name in dict.fromkeys(names) if name.strip("/")]

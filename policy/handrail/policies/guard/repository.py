@@ -77,17 +77,17 @@ class Repositories:
         return bool(found) and not (found[0] == "*" and command.operands[1:] in ((), names))
 
     def uncommitted(self, access: Access) -> bool | None:
-        """Whether a deletion takes edits to tracked files with it."""
+        """Whether a change takes edits to tracked files with it."""
         path = _known_part(access)
         root = self._root(path)
         if root is None:
             return False
-        paths = self._deleted[root]
+        paths = self._deleted[root] if access.kind == "delete" else {path}
         specs = [f":(literal){each}" for each in paths] if len(paths) <= _MOST_PATHSPECS else []
         changes = self._status(root, specs)
         if changes is None:
             return None
-        edited = (f"{root}/{name}" for name, code in changes.items() if "D" not in code)
+        edited = (f"{root}/{name}" for name, code in changes.items() if code not in (" D", "D "))
         start = access.real.partition(UNKNOWN)[0]
         return any(
             is_within(file, path)

@@ -5,18 +5,35 @@ from collections.abc import Iterator
 
 from handrail import Command
 
-_QUOTED = r"""'[^']*'?|"[^"]*"?|`[^`]*`?"""
-_COMMENT = r"--(?=\s|$)[^\n]*|/\*(?!!).*?(?:\*/|\Z)|^[ \t]*\\[^\n]*"
-_NOISE = re.compile(f"({_QUOTED})|{_COMMENT}", re.S | re.M)
+_MYSQL = ("mysql", "mariadb", "mycli")
+_ESCAPING_STRING = r"'(?:[^'\\]|\\.)*+'?"
+_STRING = r"'[^']*'?"
+# The body of a DO block runs, and any other dollar-quoted text is data.
+_OTHER_QUOTES = r'"[^"]*"?|`[^`]*`?|(?P<tag>\$\w{0,30}\$).*?(?:(?P=tag)|\Z)'
+_DO_BLOCK = re.compile(r"\bdo\s+(\$\w{0,30}\$)(.*?)(?:\1|\Z)", re.S)
+_COMMENT = r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)|\\[a-z][^\n]*"
+_BOUNDARY = re.compile(r";|\b(?:begin|then|loop)\b|(?<=\))(?= ?(?:delete|update) )")
+_SUBQUERY = re.compile(r"\( ?select [^()]*\)")
 _ALWAYS_TRUE = re.compile(r" where (1 ?= ?1|true|1)$")
-# A statement can also start inside a block, or after a common table expression.
-_BOUNDARY = re.compile(r";|\$\w*\$|\b(?:begin|then|loop)\b|(?<=\))(?= ?(?:delete|update) )")
 
 
 def statements(command: Command) -> Iterator[str]:
     """Each statement in the arguments and the input: lower case, with `?` for quoted text."""
+    mysql = command.argv[0] in _MYSQL
+    string = _ESCAPING_STRING if mysql else _STRING
+    noise = re.compile(f"({string}|{_OTHER_QUOTES})|{_COMMENT}", re.S)
     values = (value for values in command.options.values() for value in values)
     for text in (*command.operands, *values, command.stdin or ""):
-        bare = _NOISE.sub(lambda found: "?" if found[1] else " ", text).lower()
-        for statement in _BOUNDARY.split(" ".join(bare.split())):
-            yield _ALWAYS_TRUE.sub("", statement.strip().removeprefix("explain analyze "))
+        code = _DO_BLOCK.sub(r";\2;", text.lower())
+        code = noise.sub(lambda found: "?" if found[1] else " ", code)
+        code = " ".join(re.sub(r"\bwhere\b", " where ", code).split())
+        code = re.sub(r"(?<=[({]) | (?=[)}])", "", code)
+        if mysql or not _rolled_back(code):  # MySQL commits a DROP at once.
+            for statement in _BOUNDARY.split(_SUBQUERY.sub("()", code)):
+                yield _ALWAYS_TRUE.sub("", statement.strip().removeprefix("explain analyze "))
+
+
+def _rolled_back(code: str) -> bool:
+    parts = [part.strip() for part in code.strip("; ").split(";")]
+    ends = [part for part in parts if part.startswith(("commit", "end", "rollback", "abort"))]
+    return parts[0].startswith("begin") and ends == parts[-1:] == ["rollback"]
