@@ -27,6 +27,8 @@ class Event(BaseModel):
     cwd: str
     project: str
     """The root of the repository that the session works in, or else its folder."""
+    session_folder: str = ""
+    """Where the session started. Unlike `cwd`, no call can move it."""
     transcript_path: str | None = None
     places: Annotated[Places, _AS_IS]
     env: Annotated[Mapping[str, str], _AS_IS] = Field(repr=False, exclude=True)

@@ -64,6 +64,7 @@ def to_event(name: str, payload: Payload, caller: Caller) -> events.Event | None
         "agent_id": text("agent_id") or None,
         "cwd": cwd,
         "project": project_root(caller.session_folder if anchored else cwd, home),
+        "session_folder": caller.session_folder,
         "transcript_path": text("transcript_path") or None,
         "places": caller.places,
         "env": caller.env,
