@@ -72,6 +72,8 @@ class FileChange:
     """Only the matching files below the folder change. `*` is a filter that is not by name."""
     excludes: tuple[str, ...] = ()
     """Patterns of the names or paths below the folder that are left out."""
+    patch: str | None = None
+    """The hunks of a Codex patch that updates the file, with their context."""
 
 
 @dataclass(slots=True)

@@ -20,11 +20,11 @@ def patch_changes(patch: str, cwd: str, home: str, via: Via = "tool") -> tuple[F
         elif action == "Delete File":
             changes.append(FileChange(path, "delete", via))
         elif action == "Update File":
-            changes.append(FileChange(path, "edit", via, added, removed))
+            changes.append(FileChange(path, "edit", via, added, removed, patch=body))
         else:
             if changes and changes[-1].kind == "edit":
                 changes[-1] = FileChange(changes[-1].path, "delete", via, moved_to=path)
-            changes.append(FileChange(path, "write", via, added, removed))
+            changes.append(FileChange(path, "write", via, added, removed, patch=body))
     return tuple(changes)
 
 
