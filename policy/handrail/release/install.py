@@ -17,7 +17,6 @@ from handrail.release.receipt import SHARED_ROLES, Record, Role
 from handrail.release.store import Release, Store
 from handrail.release.trees import Image, entries_in
 
-INSTRUCTION_FILES: dict[Host, str] = {"claude": "CLAUDE.md", "codex": "AGENTS.md"}
 CHANGED = "was changed since Handrail wrote it, and stays."
 _ADOPT = "`handrail init --adopt` takes it into the source tree."
 _CAN_ADOPT = ("instructions", "rule", "skill")
@@ -69,12 +68,14 @@ def plan_install(places: Places, release: Release, hosts: tuple[Host, ...] = HOS
         if concerned and record.release and path not in wanted:
             withdraw(plan, Path(path), record)
     taken: dict[Path, Target] = {}
-    source = str(followed(places.source))
+    source, releases = str(followed(places.source)), str(followed(release.path.parent))
     for target in targets:
         real = target.real
-        twin = taken.get(real) or taken.get(followed(target.path))
-        if is_within(str(real), source):
-            plan.notes.append(Note("advice", target.path, "links into the source tree, and stays."))
+        # People link one host's file or folder to the other's.
+        twin = taken.get(real) or (taken.get(followed(target.path)) if target.host else None)
+        if is_within(str(real), source) or is_within(str(real), releases):
+            message = "is a link into Handrail's own folders, and stays."
+            plan.notes.append(Note("advice", target.path, message))
         elif not twin:
             taken[real] = target
             _place(plan, target, real, release)
@@ -108,7 +109,7 @@ def _place(plan: Plan, target: Target, real: Path, release: Release) -> None:
         release=release.id,
         adopted=bool(record and record.adopted) or (moved and target.path.is_symlink()),
         original=record.original if record else None,
-        undoes=record and (record.undoes if record.release else target.image),
+        undoes=(record.undoes if record.release else target.image) if record else None,
     )
 
 

@@ -51,6 +51,10 @@ class Journal(Stored):
             records={path: old.get(path) for path in old | new if old.get(path) != new.get(path)},
         )
 
+    def earlier_releases(self) -> list[str]:
+        """Those that rolling it back brings into use again."""
+        return sorted({one.release for one in self.records.values() if one and one.release})
+
     def draft(self, step: Step) -> Path:
         """The new content, beside the target so that a rename puts it in place."""
         return Path(step.real).with_name(f".handrail-{self.id}-{step.number}.draft")

@@ -1,7 +1,7 @@
 """A list of changes, made without writing. One plan serves dry run, apply and drift check."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -93,7 +93,7 @@ class Plan:
         earlier = self.changes.pop(change.real, None)
         before = earlier.before if earlier else change.before
         if before != change.after:
-            self.changes[change.real] = Change(**vars(change) | {"before": before})
+            self.changes[change.real] = replace(change, before=before)
 
     def rewrite(self, path: Path, old: str | None, new: str | None, mode: int = 0o644) -> None:
         data = None if new is None else new.encode()

@@ -1,0 +1,77 @@
+"""What the commands that show and apply a plan have in common."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from handrail.places import HOSTS, Places
+
+if TYPE_CHECKING:
+    from handrail.release.plan import Plan
+
+warn = partial(click.echo, err=True)
+host_option = click.option(
+    "--host",
+    "hosts",
+    type=click.Choice(HOSTS),
+    callback=lambda _context, _option, host: (host,) if host else HOSTS,
+    help="Only this host.",
+)
+apply_option = click.option("--apply", is_flag=True, help="Make the changes.")
+root_option = click.option(
+    "--root",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="The folder that stands for / in managed settings.",
+)
+_COLOURS = {"    +": "green", "    -": "red", "    @": "cyan"}
+
+
+def echo_diff_line(line: str) -> None:
+    click.secho(line, fg=_COLOURS.get(line[:5]))
+
+
+def show(plan: "Plan", *, diffs: bool) -> None:
+    from handrail.release.report import describe, describe_note
+
+    for line in describe(plan, diffs=diffs):
+        echo_diff_line(line)
+    for note in plan.notes:
+        label = click.style("kept", "yellow") if note.kind in ("changed", "foreign") else "note"
+        click.echo(f"{label}    {describe_note(note, plan.places.home)}")
+    if not plan.changes:
+        click.echo("Nothing to change.")
+
+
+def dry_run(plan: "Plan", how: str = "--apply") -> None:
+    from handrail.release.journal import pending_path
+
+    show(plan, diffs=True)
+    if pending_path(plan.places).exists():
+        warn("Another run is at work, or was interrupted. The next real run settles it first.")
+    if plan.changes:
+        click.echo(f"This was a dry run. To make these changes, add {how}.")
+
+
+def carry_out(make_plan: Callable[[], "Plan"], *, apply: bool) -> "Plan":
+    """A dry run, or else the whole of it under the lock."""
+    from handrail.release import transaction
+
+    if not apply:
+        dry_run(plan := make_plan())
+        return plan
+    with transaction.exclusive(Places.from_env(), warn):
+        show(plan := make_plan(), diffs=False)
+        transaction.apply(plan)
+    if plan.changes:
+        click.echo("Done.")
+    return plan
+
+
+def fail_if_held_back(plan: "Plan") -> None:
+    if count := sum(note.kind == "changed" for note in plan.notes):
+        warn(f"Left as they are, because someone changed them: {count}. See `kept` above.")
+        sys.exit(1)

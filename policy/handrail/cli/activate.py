@@ -1,0 +1,63 @@
+"""`handrail activate`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from handrail.cli._plans import carry_out, dry_run, host_option, root_option
+from handrail.errors import HandrailError
+from handrail.places import Host, Places, project_root
+
+if TYPE_CHECKING:
+    from handrail.release.plan import Plan
+    from handrail.release.receipt import Scope
+
+
+@click.command("activate")
+@click.argument("name", metavar="[RELEASE]", default="current")
+@click.option(
+    "--approve", metavar="DIGEST", help="Make the changes, if the plan is still this one."
+)
+@click.option(
+    "--scope",
+    type=click.Choice(["user", "project", "managed"]),
+    help="Whose settings: yours (the default), this repository's, or those under --root.",
+)
+@root_option
+@host_option
+def command(
+    name: str,
+    approve: str | None,
+    scope: "Scope | None",
+    root: Path | None,
+    hosts: tuple[Host, ...],
+) -> None:
+    """Point the hosts' hooks at a release. A dry run until --approve.
+
+    Only Handrail's own entries change, and Codex's trust in them.
+    """
+    from handrail.release.activate import plan_activate
+    from handrail.release.store import Store
+
+    chosen: Scope = scope or ("managed" if root else "user")
+    if (chosen == "managed") != (root is not None):
+        raise click.UsageError("--scope managed and --root DIR go together.")
+    places = Places.from_env()
+    folder = root or Path(project_root(os.getcwd(), str(places.home)))
+    if chosen == "project" and folder == places.home.resolve():
+        raise click.UsageError("Run --scope project inside a project, not in your home.")
+
+    def make_plan() -> "Plan":
+        plan = plan_activate(places, Store(places.data).intact(name), hosts, chosen, folder)
+        if approve is not None and approve.strip().lower() != plan.digest:
+            fix = "Run it without --approve to see the plan as it is now."
+            raise HandrailError(f"{approve} is not this plan's digest, so nothing changed. {fix}")
+        return plan
+
+    if approve is None:
+        plan = make_plan()
+        dry_run(plan, f"--approve {plan.digest}")
+    else:
+        carry_out(make_plan, apply=True)

@@ -1,0 +1,33 @@
+"""`handrail uninstall`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from handrail.cli._plans import apply_option, carry_out, host_option, root_option
+from handrail.masking import printable
+from handrail.places import HOSTS, Host, Places
+
+
+@click.command("uninstall")
+@apply_option
+@host_option
+@root_option
+def command(apply: bool, hosts: tuple[Host, ...], root: Path | None) -> None:
+    """Remove Handrail's hooks, and the files that it installed. A dry run until --apply.
+
+    The source tree, the log and the releases stay. With --root, only the managed settings
+    under that folder are concerned.
+    """
+    from handrail.release.uninstall import plan_uninstall
+    from handrail.resident.runfolder import stop_residents
+
+    places = Places.from_env()
+    carry_out(lambda: plan_uninstall(places, hosts, root), apply=apply)
+    if apply and hosts == HOSTS and not root:
+        stop_residents(places.state)
+        if places.data.exists():
+            data = printable(shlex.quote(str(places.data)))
+            click.echo("Running sessions may still call the releases. Once they have ended:")
+            click.echo(f"  chmod -R u+w {data} && rm -r {data}")

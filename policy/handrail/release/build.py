@@ -1,0 +1,122 @@
+"""Renders the source tree into a release."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from handrail import git
+from handrail.config import Policy, read_layer
+from handrail.errors import HandrailError
+from handrail.files import private_folder
+from handrail.places import Places, shipped
+from handrail.plugins import plugin_table
+from handrail.release.manifest import Entry, Manifest, entries_digest
+from handrail.release.native import native_settings
+from handrail.release.render import render, text_of
+from handrail.release.runtime import build_runtime
+from handrail.release.store import Release, Runtime, Store, publishing, write_artifacts
+from handrail.release_layout import PINNED, files_under, source_files
+
+SHIPPED_SKILLS = {
+    "workflow": ("cto", "next", "do", "fleet"),
+    "router": ("write-rule", "write-scenarios"),
+}
+"""Each is installed only with `skills = true` under its plugin."""
+
+
+def build(places: Places) -> Release:
+    """Needs no network. Hold the installers' lock. `current` stays as it is."""
+    if os.path.lexists(places.source) and not places.source.is_dir():
+        raise HandrailError(f"{places.source}: not a folder, or a dead link.")
+    files = source_files(places.source)
+    sources = {name: Entry.of(path) for name, path in files.items()}
+    layer = read_layer(places.source)
+    if layer.problems:
+        raise HandrailError("\n".join(layer.problems))
+    # The pinned folder has to exist, even for the built-in policy.
+    contents: dict[str, str | bytes] = {f"{PINNED}/policy.toml": b""}
+    artifacts = {}
+    for name, path in files.items():
+        if not name.startswith("skills/") or name.count("/") > 1:
+            there = name if name.startswith("skills/") else f"{PINNED}/{name}"
+            contents[there], artifacts[there] = path, sources[name]
+    contents |= _shipped_skills(Policy((layer,), places.home), _own_skills(files, places.source))
+    contents |= {
+        name: text_of(lines).encode() for name, lines in render(files, places.home).items()
+    }
+    if native := native_settings(layer.file.claude, layer.path):
+        contents["claude/settings.json"] = json.dumps(native, indent=2).encode() + b"\n"
+    artifacts |= {name: Entry.of(one) for name, one in contents.items() if name not in artifacts}
+
+    store = Store(private_folder(places.data))
+    runtime = build_runtime(store)
+    link = f"../../runtimes/{runtime.path.name}"
+    contents["runtime"], artifacts["runtime"] = link.encode(), Entry.of_link(link)
+    manifest = Manifest(
+        artifacts=artifacts,
+        sources=sources,
+        sources_digest=entries_digest(sources),
+        runtime=runtime.path.name,
+        base_commit=_commit(places.source),
+    )
+    folder = store.release(manifest.id).path
+    if Release(folder).damage(with_runtime=False):
+        with publishing(folder) as draft:
+            write_artifacts(draft, contents, manifest)
+            _self_test(runtime, draft / PINNED, places.source)
+    return Release(folder)
+
+
+def source_has_changed(places: Places, release: Release) -> bool:
+    try:
+        sources = {name: Entry.of(path) for name, path in source_files(places.source).items()}
+    except (HandrailError, OSError):
+        return True
+    return sources != release.manifest.sources
+
+
+def _own_skills(files: dict[str, str], source: Path) -> set[str]:
+    paths = (name.split("/") for name in files)
+    names = {parts[1] for parts in paths if parts[0] == "skills" and len(parts) > 2}
+    for name in sorted(names):
+        if f"skills/{name}/SKILL.md" not in files:
+            fix = "Each folder in skills/ is one skill, and needs a file of exactly that name."
+            raise HandrailError(f"{source}/skills/{name}: no SKILL.md. {fix}")
+    return names
+
+
+def _shipped_skills(policy: Policy, own: set[str]) -> dict[str, str]:
+    return {
+        name: path
+        for plugin, skills in SHIPPED_SKILLS.items()
+        if plugin_table(plugin, policy)[0].get("skills") is True
+        for skill in skills
+        if skill not in own
+        for name, path in files_under(str(shipped("skills") / skill), f"skills/{skill}")
+    }
+
+
+def _commit(source: Path) -> str | None:
+    try:
+        return git.query(source, "rev-parse", "--verify", "HEAD", env=os.environ).strip()
+    except git.GitError:
+        return None
+
+
+def _self_test(runtime: Runtime, pinned: Path, source: Path) -> None:
+    """In the release's own runtime: a plugin may import what only this environment has."""
+    with tempfile.TemporaryDirectory(prefix="handrail-") as scratch:
+        argv = [*runtime.argv("handrail.release.selftest"), str(pinned)]
+        done = subprocess.run(
+            argv, cwd=scratch, stdin=subprocess.DEVNULL, capture_output=True, check=False
+        )
+    if done.returncode:
+        problems = os.fsdecode(done.stderr).strip().replace(str(pinned), str(source))
+        if "ModuleNotFoundError" in problems:
+            problems += (
+                "\nA release holds only Handrail, packaged plugins and what they require. "
+                "Package a plugin that needs another library."
+            )
+        raise HandrailError(f"Nothing was built.\n{problems}")

@@ -1,0 +1,87 @@
+"""`[claude]` in policy.toml: settings that Claude Code enforces itself."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from handrail.errors import HandrailError
+from handrail.validation import salvage
+
+
+class _Table(BaseModel):
+    # Strict, because one wrong type makes Claude Code drop every hook in its settings file.
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)
+
+
+class NativePermissions(_Table):
+    allow: list[str] | None = None
+    ask: list[str] | None = None
+    deny: list[str] | None = None
+    additionalDirectories: list[str] | None = None
+    defaultMode: (
+        Literal["default", "manual", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions"]
+        | None
+    ) = None
+    disableBypassPermissionsMode: Literal["disable"] | None = None
+
+
+class ExcludedCommand(_Table):
+    command: str = Field(pattern=r"\S", description="What runs outside the sandbox.")
+    reason: str = Field(description="Why it has to.")
+
+
+def _with_a_reason(entry: Any) -> Any:
+    if not isinstance(entry, dict) or not str(entry.get("reason", "")).strip():
+        raise ValueError('needs a reason. Write { command = "...", reason = "..." }')
+    return entry
+
+
+class Network(_Table):
+    allowedDomains: list[str] | None = None
+    deniedDomains: list[str] | None = None
+    allowUnixSockets: list[str] | None = None
+    allowAllUnixSockets: bool | None = None
+    allowLocalBinding: bool | None = None
+    httpProxyPort: int | None = None
+    socksProxyPort: int | None = None
+
+
+class Filesystem(_Table):
+    allowRead: list[str] | None = None
+    allowWrite: list[str] | None = None
+    denyRead: list[str] | None = None
+    denyWrite: list[str] | None = None
+
+
+class Sandbox(_Table):
+    enabled: bool | None = None
+    failIfUnavailable: bool | None = None
+    autoAllowBashIfSandboxed: bool | None = None
+    allowUnsandboxedCommands: bool | None = None
+    enableWeakerNestedSandbox: bool | None = None
+    enableWeakerNetworkIsolation: bool | None = None
+    excludedCommands: list[Annotated[ExcludedCommand, BeforeValidator(_with_a_reason)]] | None = (
+        None
+    )
+    ignoreViolations: dict[str, list[str]] | None = None
+    network: Network | None = None
+    filesystem: Filesystem | None = None
+
+
+class ClaudeSettings(_Table):
+    permissions: NativePermissions | None = None
+    sandbox: Sandbox | None = None
+
+
+def native_settings(table: dict[str, Any], origin: Path) -> dict[str, Any]:
+    """`[claude]` as it stands in settings.json."""
+    if not table:
+        return {}
+    declared, problems = salvage(ClaudeSettings, table, origin, ("claude",))
+    if problems or declared is None:
+        raise HandrailError("\n".join(problems))
+    settings = declared.model_dump(exclude_none=True)
+    if excluded := settings.get("sandbox", {}).get("excludedCommands"):
+        settings["sandbox"]["excludedCommands"] = [entry["command"] for entry in excluded]
+    return settings

@@ -1,0 +1,95 @@
+"""Finds what still needs each release, and removes the rest."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from handrail.errors import HandrailError
+from handrail.files import read_text, write_atomic
+from handrail.hosts.handlers import Launcher
+from handrail.places import HOSTS, Places
+from handrail.release.activate import hook_file, recorded_hook_files
+from handrail.release.hookfiles import handlers, parse_settings
+from handrail.release.install import skill_roots
+from handrail.release.journal import read_journal
+from handrail.release.receipt import Receipt, read_receipt, receipt_path
+from handrail.release.store import Store, discard
+from handrail.release_layout import current_id
+
+SESSION_SECONDS = 24 * 3600
+"""A running Codex keeps the hooks that it started with, and they fail without their release."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    needs: dict[str, list[str]]
+    """What needs a release or a runtime, by its id."""
+    unused: list[Path]
+
+
+def usage(places: Places, *, sessions_have_ended: bool = False) -> Usage:
+    store, receipt = Store(places.data), read_receipt(places)
+    needs: dict[str, list[str]] = {}
+    found = (*_in_place(places, receipt), *_in_history(places, receipt, sessions_have_ended))
+    for needed, why in dict.fromkeys(found):
+        needs.setdefault(needed, []).append(why)
+    for release in store.releases():
+        if release.id in needs:
+            with suppress(OSError):
+                needs[os.path.basename(os.readlink(release.path / "runtime"))] = ["a release"]
+    folders = [*(one.path for one in store.releases()), *places.data.glob("runtimes/[!.]*")]
+    return Usage(needs, [folder for folder in folders if folder.name not in needs])
+
+
+def prune(places: Places, unused: list[Path]) -> None:
+    """Hold the installers' lock. Rollback no longer reaches past a removed release."""
+    receipt, gone = read_receipt(places), {folder.name for folder in unused}
+    history: list[str] = []
+    for transaction in receipt.history:
+        reachable = gone.isdisjoint(read_journal(places, transaction).earlier_releases())
+        history = [*history, transaction] if reachable else []
+    if history != receipt.history:
+        shorter = receipt.model_copy(update={"history": history})
+        write_atomic(receipt_path(places), shorter.encode(), durable=True)
+    for folder in unused:
+        discard(folder)
+
+
+def _in_place(places: Places, receipt: Receipt) -> Iterator[tuple[str, str]]:
+    if current := current_id(places.data):
+        yield current, "current"
+    for record in receipt.targets.values():
+        if record.release and record.role != "settings":
+            yield record.release, "installed"
+    files = [hook_file(places, host) for host in HOSTS] + recorded_hook_files(receipt.targets)
+    for file in files:
+        if file.scope != "managed" and file.path.exists():
+            hooks = parse_settings(file.path, read_text(file.path)).get("hooks", {})
+            for _, handler in handlers(hooks):
+                if launcher := Launcher.of(str(handler.get("command"))):
+                    parts = Path(launcher.pinned).parts + Path(launcher.relay).parts
+                    yield from ((part, "hooks") for part in parts)
+    for _, root in skill_roots(places):
+        for link in filter(os.path.islink, root.glob("*")):
+            yield from ((part, "skill links") for part in link.readlink().parts[-3:-2])
+
+
+def _in_history(places: Places, receipt: Receipt, ended: bool) -> Iterator[tuple[str, str]]:
+    journals = {}
+    for folder in sorted((places.state / "backups").glob("*")):
+        with suppress(HandrailError):
+            journals[folder.name] = read_journal(places, folder.name)
+    history = [journals[name] for name in receipt.history if name in journals]
+    # An install and an activation of one release are two steps back to the release before.
+    for journal in reversed(history):
+        if journal.release != history[-1].release:
+            break
+        yield from ((earlier, "rollback") for earlier in journal.earlier_releases())
+    for journal in () if ended else journals.values():
+        for record in journal.records.values():
+            recent = time.time() - journal.time < SESSION_SECONDS
+            if recent and record and record.role == "settings" and record.release:
+                yield record.release, "sessions of the last day"

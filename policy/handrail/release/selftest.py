@@ -1,0 +1,36 @@
+"""Run by a build, inside the new runtime: does the policy load, and do its examples hold?"""
+
+import os
+import sys
+from pathlib import Path
+
+from handrail.engine import Engine
+from handrail.errors import HandrailError
+from handrail.loading import load_policy
+from handrail.places import Places
+from handrail.resident.isolated import isolated
+from handrail.watch import Watch
+
+BUDGET_SECONDS = 300.0
+
+
+def main() -> None:
+    pinned, nowhere = Path(sys.argv[1]), os.open(os.devnull, os.O_WRONLY)
+    try:
+        problems = isolated(
+            lambda watch: _problems(pinned, watch), budget=BUDGET_SECONDS, prints_to=nowhere
+        )
+    except HandrailError as error:
+        problems = [str(error)]
+    sys.exit("\n".join(dict.fromkeys(problems)) or None)
+
+
+def _problems(pinned: Path, watch: Watch) -> list[str]:
+    engine = Engine(load_policy(Places.from_env(), pinned=pinned), watch)
+    problems = [failure.message for failure in engine.failures]
+    if (pinned / "rules").is_dir():
+        from handrail.policies.guard.examples import check_source_tree
+
+        watch.begin("", BUDGET_SECONDS)
+        problems += check_source_tree(pinned)
+    return problems
