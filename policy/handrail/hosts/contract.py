@@ -15,7 +15,10 @@ class Form(StrEnum):
     CONTEXT = "exit 0, additionalContext"
     ASK = "exit 0, permissionDecision ask"
     DENY = "exit 0, permissionDecision deny"
+    ALLOW = "exit 0, permissionDecision allow"
+    REFUSE = "exit 0, decision.behavior deny"
     BLOCK = "exit 0, decision block"
+    HALT = "exit 0, continue false"
     OUTPUT = "exit 0, updatedToolOutput"
     EXIT_2 = "exit 2, text on stderr"
     EXIT_2_SILENT = "exit 2, empty stderr"
@@ -30,11 +33,13 @@ class Effect(StrEnum):
     DROPPED = "prompt is dropped"
     REPLACED = "output is replaced"
     CONTINUES = "agent is sent back"
+    UNPROMPTED = "runs without the host's own prompt"
+    ENDS = "turn ends"
 
 
 _TOLD = {Form.TEXT: Effect.TOLD, Form.CONTEXT: Effect.TOLD}
 _BLOCKED = dict.fromkeys((Form.DENY, Form.BLOCK, Form.EXIT_2), Effect.BLOCKED)
-_DROPPED = dict.fromkeys((Form.BLOCK, Form.EXIT_2), Effect.DROPPED)
+_DROPPED = dict.fromkeys((Form.BLOCK, Form.HALT, Form.EXIT_2), Effect.DROPPED)
 _CONTINUES = dict.fromkeys((Form.BLOCK, Form.EXIT_2), Effect.CONTINUES)
 _AFTER_TOOL = dict.fromkeys((Form.CONTEXT, Form.BLOCK, Form.EXIT_2), Effect.TOLD)
 
@@ -42,9 +47,10 @@ _AFTER_TOOL = dict.fromkeys((Form.CONTEXT, Form.BLOCK, Form.EXIT_2), Effect.TOLD
 CONTRACT: dict[Host, dict[str, dict[Form, Effect]]] = {
     "claude": {
         "PreToolUse": _BLOCKED
-        | {Form.CONTEXT: Effect.TOLD, Form.ASK: Effect.ASKS, Form.EXIT_2_SILENT: Effect.BLOCKED},
+        | {Form.CONTEXT: Effect.TOLD, Form.ASK: Effect.ASKS, Form.EXIT_2_SILENT: Effect.BLOCKED}
+        | {Form.ALLOW: Effect.UNPROMPTED, Form.HALT: Effect.ENDS},
         "UserPromptSubmit": _TOLD | _DROPPED | {Form.EXIT_2_SILENT: Effect.DROPPED},
-        "PostToolUse": _AFTER_TOOL | {Form.OUTPUT: Effect.REPLACED},
+        "PostToolUse": _AFTER_TOOL | {Form.OUTPUT: Effect.REPLACED, Form.HALT: Effect.ENDS},
         "PostToolUseFailure": _AFTER_TOOL,
         "SessionStart": _TOLD,
         "Stop": _CONTINUES | dict.fromkeys((Form.CONTEXT, Form.EXIT_2_SILENT), Effect.CONTINUES),
@@ -55,12 +61,32 @@ CONTRACT: dict[Host, dict[str, dict[Form, Effect]]] = {
         "PreToolUse": _BLOCKED | {Form.CONTEXT: Effect.TOLD},
         "UserPromptSubmit": _TOLD | _DROPPED,
         "PostToolUse": {Form.CONTEXT: Effect.TOLD}
-        | dict.fromkeys((Form.BLOCK, Form.EXIT_2), Effect.REPLACED),
-        "SessionStart": _TOLD,
+        | dict.fromkeys((Form.BLOCK, Form.HALT, Form.EXIT_2), Effect.REPLACED),
+        "SessionStart": _TOLD | {Form.HALT: Effect.ENDS},
         "Stop": _CONTINUES,
         "PreCompact": {},
     },
 }
+
+# Events that only other people's hooks use.
+OTHER_EVENTS: dict[Host, dict[str, dict[Form, Effect]]] = {
+    "claude": {"PermissionRequest": {Form.REFUSE: Effect.BLOCKED}},
+    "codex": {"PermissionRequest": dict.fromkeys((Form.REFUSE, Form.EXIT_2), Effect.BLOCKED)},
+}
+
+# What a failed hook does when its handler has `"onFailure": "block"`.
+_CLOSED = {
+    "PreToolUse": Effect.BLOCKED,
+    "PermissionRequest": Effect.BLOCKED,
+    "UserPromptSubmit": Effect.DROPPED,
+}
+FAILS_CLOSED: dict[Host, dict[str, Effect]] = {
+    "claude": _CLOSED,
+    "codex": _CLOSED
+    | {"PostToolUse": Effect.REPLACED, "SessionStart": Effect.ENDS, "Stop": Effect.CONTINUES},
+}
+# Replies to PreToolUse that Codex counts as a failed hook.
+_CODEX_REJECTS = (Form.ASK, Form.ALLOW, Form.HALT, Form.EXIT_2_SILENT)
 
 # Where a host honours several. Claude Code shows the model the whole hook command with an
 # exit 2. Codex starts hooks in the user's shell, whose stray output would void a JSON denial.
@@ -70,8 +96,16 @@ PREFERRED: dict[Host, tuple[Form, ...]] = {
 }
 
 
-def effect_of(host: Host, event: str, form: Form) -> Effect:
-    return CONTRACT[host].get(event, {}).get(form, Effect.GOES_ON)
+def measured_events(host: Host) -> dict[str, dict[Form, Effect]]:
+    return CONTRACT[host] | OTHER_EVENTS[host]
+
+
+def effect_of(host: Host, event: str, form: Form, *, fails_closed: bool = False) -> Effect:
+    rejected = (host, event) == ("codex", "PreToolUse") and form in _CODEX_REJECTS
+    if fails_closed and (rejected or form is Form.BROKEN):
+        return FAILS_CLOSED[host].get(event, Effect.GOES_ON)
+    effects = CONTRACT[host].get(event) or OTHER_EVENTS[host].get(event, {})
+    return effects.get(form, Effect.GOES_ON)
 
 
 def form_for(host: Host, event: str, *effects: Effect) -> Form | None:
