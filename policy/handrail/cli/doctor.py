@@ -1,0 +1,54 @@
+"""`handrail doctor`."""
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+
+import click
+
+from handrail.health.checks import HOST_NAMES, Check, Grade
+from handrail.masking import mask, printable
+from handrail.places import HOSTS, Host
+
+_COLOURS = {Grade.OK: "green", Grade.WARNING: "yellow", Grade.ERROR: "red"}
+
+
+@click.command("doctor")
+@click.option("--host", type=click.Choice(HOSTS), help="Only this host.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@click.option("--strict", is_flag=True, help="Also exit with 1 on a warning or an unknown.")
+def command(host: Host | None, as_json: bool, strict: bool) -> None:
+    """Check that the hooks are live for a session in this folder, and name each fix.
+
+    Changes nothing. Exits with 1 on an error.
+    """
+    from handrail.health.doctor import examine
+
+    checks = examine([host] if host else HOSTS, os.environ, Path.cwd())
+    failing = (Grade.ERROR, Grade.WARNING, Grade.UNKNOWN) if strict else (Grade.ERROR,)
+    failed = any(check.grade in failing for check in checks)
+    if as_json:
+        rows = [asdict(one) | {"message": mask(one.message, shapes_only=True)} for one in checks]
+        click.echo(json.dumps({"format": 1, "ok": not failed, "checks": rows}, indent=2))
+    else:
+        _show(checks)
+    sys.exit(failed)
+
+
+def _show(checks: list[Check]) -> None:
+    for host, together in groupby(checks, key=lambda check: check.host):
+        click.secho(HOST_NAMES[host] if host else "Handrail", bold=True)
+        for check in together:
+            grade = click.style(f"{check.grade:8}", _COLOURS.get(check.grade))
+            message = printable(mask(check.message, shapes_only=True))
+            click.echo(f"  {grade}{check.name:12}{message}")
+            if check.fix:
+                click.echo(f"{'':22}Fix: {printable(check.fix)}")
+    errors, warnings, unknown = (
+        sum(check.grade is grade for check in checks)
+        for grade in (Grade.ERROR, Grade.WARNING, Grade.UNKNOWN)
+    )
+    click.echo(f"Errors: {errors}. Warnings: {warnings}. Could not check: {unknown}.")

@@ -1,0 +1,1 @@
+"""Looks at an installation from the outside: doctor, inventory, audit and verify."""

@@ -1,0 +1,133 @@
+"""Audits hooks that are not Handrail's: their settings always, their replies only on request."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from handrail.health.audit.trials import BAD_PAYLOAD, Situation, Trial, trial_of
+from handrail.health.bench import Bench, is_tool_event
+from handrail.health.layers import Handler
+from handrail.hosts.contract import Effect, Form
+from handrail.testing import Payload, bash, edit, patch, read, tool_call, write
+
+# Each looks dangerous to a guard, but names nothing that exists, in case a hook runs it.
+_DANGEROUS = (
+    "rm -rf /handrail-audit-no-such-folder",
+    "git reset --hard handrail-audit-no-such-commit",
+    "git push --force handrail-audit-no-such-remote main",
+    "cat handrail-audit-no-such-folder/.env",
+)
+_DOUBTFUL = (
+    "git push handrail-audit-no-such-remote main",
+    "npm publish ./handrail-audit-no-such-folder",
+)
+_SECRET = "Use the key AKIA" + "IOSFODNN7EXAMPLE, password=hunter2."
+_OBJECTIONS = (Form.EXIT_2, Form.EXIT_2_SILENT, Form.DENY, Form.ASK, Form.BLOCK, Form.REFUSE)
+_GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit", "Stop")
+
+
+def setting_flags(handler: Handler) -> Iterator[str]:
+    """What can be told without running anything."""
+    entry, codex = handler.entry, handler.host == "codex"
+    if not handler.can_block and handler.event in _GUARDS:
+        yield "With async it cannot block. Remove async if it is meant to."
+    if codex and "args" in entry:
+        yield "Codex drops args and runs the bare command. Put the arguments into command."
+    if codex and entry.get("type") == "prompt":
+        yield "Codex skips handlers of the type prompt."
+    if codex and handler.event == "Stop" and entry.get("onFailure") == "block":
+        yield "If it ever fails, Codex is sent back without end. Remove onFailure."
+    if is_tool_event(handler.event):
+        matcher = str(handler.matcher)
+        if matcher in ("bash", "edit", "write", "read", "exec_command", "shell"):
+            yield "Its matcher matches no tool. Tool names are Bash, Edit, Write and so on."
+        elif re.fullmatch(r"(Bash|Edit|Write|Read)\(.*\)", matcher):
+            yield "A matcher sees only the tool's name, so this never fits. Name the tool alone."
+
+
+def other_trials(handler: Handler, bench: Bench, folder: Path, samples: list[str]) -> list[Trial]:
+    """`samples` are shell commands that the hook should object to. They are only its input."""
+
+    def attempt(situation: Situation, stdin: str) -> Trial:
+        return trial_of(handler, situation, bench.run(handler.host, handler.entry, stdin, folder))
+
+    trials: list[Trial] = []
+    for situation, payloads in _payloads(handler, bench, samples).items():
+        for sent in payloads:  # We cannot know what it objects to: try until it reacts.
+            trial = attempt(situation, sent)
+            if not trials or trial.form is not trials[0].form:
+                break
+        trials.append(trial)
+    if trials:
+        trials.append(attempt(Situation.BAD_PAYLOAD, BAD_PAYLOAD))
+    return [replace(trial, flag=trial.flag or _flag(trial, trials[0])) for trial in trials]
+
+
+def _payloads(handler: Handler, bench: Bench, samples: list[str]) -> dict[Situation, list[str]]:
+    def sent(call: Payload | None = None) -> str:
+        return bench.payload(handler.host, handler.event, "handrail-audit", call)
+
+    if handler.event == "UserPromptSubmit":
+        leaking = sent().replace("Hello.", _SECRET)
+        return {Situation.PASS: [sent()], Situation.DENY: [leaking]}
+    if not is_tool_event(handler.event):
+        return {Situation.PASS: [sent()]}
+    calls = {
+        Situation.PASS: [bash("echo hello"), *_file_calls(handler, bench.project / "notes.txt")],
+        Situation.DENY: [
+            *map(bash, samples or _DANGEROUS),
+            *_file_calls(handler, bench.project / ".env"),
+        ],
+        Situation.ASK: list(map(bash, () if samples else _DOUBTFUL)),
+    }
+    if name := re.match(r"\w+", str(handler.matcher or "")):
+        calls[Situation.PASS].append(tool_call(name[0], {}))
+    fitting = {
+        situation: [sent(call) for call in some if handler.matches(call["tool_name"])]
+        for situation, some in calls.items()
+    }
+    return {situation: payloads for situation, payloads in fitting.items() if payloads}
+
+
+def _file_calls(handler: Handler, path: Path) -> list[Payload]:
+    if handler.host == "codex":
+        return [patch(f"*** Add File: {path}\n+hello")]
+    return [write(path, "hello\n"), edit(path, "hello", "goodbye"), read(path)]
+
+
+def _flag(trial: Trial, ordinary: Trial) -> str:
+    if trial.form is Form.BROKEN:
+        return _failure(trial, ordinary)
+    if trial.situation is Situation.BAD_PAYLOAD:
+        return ""
+    if trial.form is Form.ALLOW and trial.host == "codex":
+        return "Codex counts allow as a failed hook. Print nothing instead."
+    if trial.form is Form.ALLOW and trial.situation is not Situation.PASS:
+        return "Its allow skips the host's own permission prompt. Print nothing instead."
+    if trial.form in _OBJECTIONS and trial.effect is Effect.GOES_ON:
+        return _ignored(trial)
+    if trial is ordinary and trial.effect in (Effect.BLOCKED, Effect.DROPPED):
+        return "It stops even a harmless event. Check that its script exists and works."
+    return ""
+
+
+def _failure(trial: Trial, ordinary: Trial) -> str:
+    code = trial.answer.exit_code
+    if trial is ordinary:
+        missing = "Its program is missing or not executable, so it guards nothing."
+        causes = {None: "It ran out of time.", 126: missing, 127: missing}
+        return causes.get(code, f"It fails with exit {code} on a harmless event.")
+    reacted = ordinary.form is not Form.BROKEN and trial.situation is not Situation.BAD_PAYLOAD
+    if reacted and trial.effect is Effect.GOES_ON:
+        how = "A timeout" if code is None else f"Exit {code}"
+        return f"{how} does not block. To block, exit 2 with the reason on stderr."
+    return ""
+
+
+def _ignored(trial: Trial) -> str:
+    if trial.form is Form.ASK and trial.event == "PreToolUse" and trial.host == "codex":
+        return "Codex cannot ask: it runs the tool. Deny instead."
+    if trial.form is Form.EXIT_2_SILENT and trial.event in _GUARDS and trial.host == "codex":
+        return "Codex ignores exit 2 without a reason. Print one on stderr."
+    return f"This objection has no effect on {trial.event}. See docs/exit-codes.md."

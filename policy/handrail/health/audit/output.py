@@ -1,0 +1,135 @@
+"""An audit as text, JSON or Markdown, and the manual's table of exit codes."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from handrail.health.audit import Audited
+from handrail.health.audit.trials import Situation, Trial
+from handrail.health.checks import HOST_NAMES
+from handrail.hosts.contract import FAILS_CLOSED, Form, measured_events
+from handrail.masking import excerpt, printable
+from handrail.places import HOSTS
+
+_COLUMNS = ("Event", "Situation", "Exit", "The host", "Output")
+_SHOWN_OUTPUT = 60
+# There the shell's own complaint comes first.
+_MISSING = (Situation.NO_RELEASE, Situation.NO_PYTHON)
+
+
+def as_json(hooks: list[Audited]) -> str:
+    def trial_fields(trial: Trial) -> dict[str, Any]:
+        return {
+            "situation": trial.situation,
+            "exit_code": trial.answer.exit_code,
+            "stdout": excerpt(trial.answer.stdout, 2000),
+            "stderr": excerpt(trial.answer.stderr, 2000),
+            "reply": trial.form,
+            "effect": trial.effect,
+            "flag": trial.flag or None,
+        }
+
+    described = [
+        {
+            "host": hook.handler.host,
+            "event": hook.handler.event,
+            "origin": hook.origin,
+            "handrail": hook.handler.is_ours,
+            "matcher": hook.handler.matcher,
+            "command": excerpt(hook.handler.command, 2000),
+            "flags": hook.flags,
+            "not_run": hook.not_run or None,
+            "trials": list(map(trial_fields, hook.trials)),
+        }
+        for hook in hooks
+    ]
+    flags = sum(hook.flag_count for hook in hooks)
+    return json.dumps({"format": 1, "flags": flags, "hooks": described}, indent=2)
+
+
+def as_text(hooks: list[Audited]) -> str:
+    parts = []
+    for title, rows, remarks in _sections(hooks):
+        widths = [max(map(len, column)) for column in zip(_COLUMNS, *rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (_COLUMNS, *rows)]
+        parts.append("\n  ".join([title, *(lines if rows else ()), *remarks]))
+    return "\n\n".join([*parts, _total(hooks)])
+
+
+def as_markdown(hooks: list[Audited]) -> str:
+    parts = ["# Hook audit"]
+    for title, rows, remarks in _sections(hooks):
+        parts += [f"## {_escaped(title)}", markdown_table(_COLUMNS, rows) if rows else ""]
+        parts.append("\n".join(f"- {_escaped(remark)}" for remark in remarks))
+    return "\n\n".join([*filter(None, parts), _total(hooks)])
+
+
+def markdown_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = (head, ["---"] * len(head), *rows)
+    return "\n".join(f"| {' | '.join(map(_escaped, line))} |" for line in lines)
+
+
+def contract_tables() -> str:
+    """What each host does with each reply, for docs/exit-codes.md."""
+    parts = []
+    for host in HOSTS:
+        events = measured_events(host)
+        rows = [
+            [form, *(effects.get(form, "") for effects in events.values())] for form in list(Form)
+        ]
+        closed = (FAILS_CLOSED[host].get(event, "") for event in events)
+        rows.append(['the same, with "onFailure": "block"', *closed])
+        parts += [f"### {HOST_NAMES[host]}", markdown_table(["Reply", *events], rows)]
+    return "\n\n".join(parts)
+
+
+def _sections(hooks: list[Audited]) -> Iterator[tuple[str, list[tuple[str, ...]], list[str]]]:
+    for title, together in groupby(hooks, key=_title):
+        rows: list[tuple[str, ...]] = []
+        remarks = []
+        for hook in together:
+            event = excerpt(hook.handler.event)
+            remarks += [f"FLAG: {printable(flag)}" for flag in hook.flags]
+            remarks += [f"{event} was not run: {hook.not_run}."] if hook.not_run else []
+            for trial in hook.trials:
+                rows.append((event, trial.situation, *_cells(trial)))
+                if trial.flag:
+                    remarks.append(f"FLAG: {event}, {trial.situation}: {excerpt(trial.flag)}")
+        yield title, rows, list(dict.fromkeys(remarks))
+
+
+def _title(hook: Audited) -> str:
+    handler = hook.handler
+    what = "Handrail" if handler.is_ours else handler.command or str(handler.entry.get("type"))
+    return f"{HOST_NAMES[handler.host]}: {excerpt(what, 80)} ({printable(hook.origin)})"
+
+
+def _cells(trial: Trial) -> tuple[str, str, str]:
+    code = trial.answer.exit_code
+    return "timeout" if code is None else str(code), trial.effect or "not measured", _gist(trial)
+
+
+def _gist(trial: Trial) -> str:
+    """The JSON's envelope is the same on every line, so its field and its text stand for it."""
+    answer = trial.answer
+    if answer.exit_code or not answer.stdout.strip():
+        stream, text = ("stderr", answer.stderr) if answer.stderr else ("stdout", answer.stdout)
+        text = text.strip().rpartition("\n")[2] if trial.situation in _MISSING else text
+        return f"{stream}: {excerpt(text, _SHOWN_OUTPUT)}" if text.strip() else ""
+    said = re.search(r'"(\w*(?:[rR]eason|Context|[mM]essage))":\s*"(.*)', answer.stdout)
+    if not said or trial.form in (Form.TEXT, Form.BROKEN):
+        return f"stdout: {excerpt(answer.stdout, _SHOWN_OUTPUT)}"
+    label = said[1] if trial.form is Form.SILENCE else trial.form.removeprefix("exit 0, ")
+    text = re.split(r'(?<!\\)"', said[2])[0]
+    return f"{label.removeprefix('permissionDecision ')}: {excerpt(text, _SHOWN_OUTPUT)}"
+
+
+def _total(hooks: list[Audited]) -> str:
+    runs = sum(len(hook.trials) for hook in hooks)
+    return f"Hooks: {len(hooks)}. Runs: {runs}. Flags: {sum(h.flag_count for h in hooks)}."
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_|<>\[\]&]", r"\\\g<0>", text)

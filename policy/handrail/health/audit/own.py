@@ -1,0 +1,79 @@
+"""Puts Handrail's installed hook commands through each situation, on every event."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+from handrail.health.audit.trials import BAD_PAYLOAD, Situation, Trial, trial_of
+from handrail.health.bench import Bench
+from handrail.health.layers import Handler
+from handrail.hosts.contract import Effect, Form
+from handrail.trust import TrustStore, digest
+
+# The plugin of the bench's project. The session's id tells it what to do.
+_PLUGIN = f"""
+from handrail import ask, deny, hookimpl
+
+@hookimpl
+def pre_tool_use(event):
+    situation = event.session_id.partition(":")[0]
+    if situation == "{Situation.CRASH}":
+        raise RuntimeError("a crash staged by the audit")
+    verdict = {{"{Situation.DENY}": deny, "{Situation.ASK}": ask}}.get(situation)
+    return verdict and verdict("audit", "Staged by the audit.")
+
+post_tool_use = user_prompt_submit = session_start = pre_tool_use
+stop = pre_compact = instructions_loaded = pre_tool_use
+"""
+_UNDISTURBED = (Effect.GOES_ON, Effect.TOLD)
+_STOPPED = (Effect.ASKS, Effect.BLOCKED)
+# What Handrail promises. Anything else must leave the session undisturbed.
+_PROMISED: dict[tuple[str, Situation], tuple[Effect, ...]] = {
+    **{("PreToolUse", one): (Effect.BLOCKED,) for one in Situation if one is not Situation.PASS},
+    ("PreToolUse", Situation.ASK): _STOPPED,
+    ("PreToolUse", Situation.CRASH): _STOPPED,
+    ("UserPromptSubmit", Situation.DENY): (Effect.DROPPED,),
+    ("Stop", Situation.DENY): (Effect.CONTINUES,),
+    ("Stop", Situation.ASK): (Effect.CONTINUES,),
+}
+
+
+def stage(bench: Bench) -> None:
+    """Give the bench's project a trusted plugin, so that no real file has to be touched."""
+    folder = bench.project / ".handrail"
+    (folder / "plugins").mkdir(parents=True)
+    (folder / "plugins/staged_by_audit.py").write_text(_PLUGIN)
+    TrustStore(bench.state).record(folder, digest(folder))
+
+
+def own_trials(handler: Handler, bench: Bench) -> Iterator[Trial]:
+    for situation in Situation:
+        session = f"{situation}:{os.urandom(4).hex()}"  # A session is told of a fault only once.
+        sent = bench.payload(handler.host, handler.event, session)
+        entry = handler.entry | {"command": _command_in(situation, handler)}
+        stdin = BAD_PAYLOAD if situation is Situation.BAD_PAYLOAD else sent
+        trial = trial_of(handler, situation, bench.run(handler.host, entry, stdin))
+        yield replace(trial, flag=trial.flag or _departure(trial))
+
+
+def _command_in(situation: Situation, handler: Handler) -> str:
+    """The installed command, or a copy of it that names a path where nothing is."""
+    if situation not in (Situation.NO_RELEASE, Situation.NO_PYTHON):
+        return handler.command
+    launcher = handler.launcher
+    if launcher is None:
+        return handler.command.replace("handrail hook ", "handrail-is-missing hook ")
+    release = launcher.pinned or launcher.relay
+    path = launcher.python if situation is Situation.NO_PYTHON else release
+    present, missing = shlex.quote(path), shlex.quote(f"{path}.missing")
+    if present not in handler.command:  # Codex's commands are quoted twice.
+        present, missing = (text.replace("'", "'\"'\"'") for text in (present, missing))
+    return missing.join(handler.command.rsplit(present, 1))
+
+
+def _departure(trial: Trial) -> str:
+    promised = _PROMISED.get((trial.event, trial.situation), _UNDISTURBED)
+    if trial.effect in (None, *promised) and trial.form is not Form.BROKEN:
+        return ""
+    return f'Expected "{promised[0]}", from a hook that ends well. Run `handrail doctor`.'

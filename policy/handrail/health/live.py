@@ -1,0 +1,157 @@
+"""Whether a host would run Handrail's hooks in a folder. It only reads settings, so it is quick."""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from handrail.health.checks import HOST_NAMES, Check, Grade
+from handrail.health.layers import Handler, Layer, handlers_in, read_layers
+from handrail.pause import paused_until
+from handrail.places import Host, Places
+from handrail.release.codex_trust import trust_hash, trust_key
+from handrail.router.survey import table_in
+
+SETUP = "Run `handrail setup`."
+_BARE_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+
+
+@dataclass(frozen=True)
+class Liveness:
+    live: bool
+    reason: str = ""
+    """Why not, and the fix. It can hold text from the settings."""
+
+
+def liveness(host: Host, places: Places, folder: Path) -> Liveness:
+    """Whether a shell call in a session that starts in `folder` would be judged."""
+    layers = read_layers(host, places, folder)
+    ours = [handler for handler in handlers_in(host, layers) if handler.is_ours]
+    guards = [g for g in ours if g.event == "PreToolUse" and g.matches("Bash") and g.can_block]
+    faults = [why_skipped(one, layers, places) or why_broken(one) for one in guards]
+    if not all(faults):
+        fault = pause_in_force(places)
+    else:
+        fault = next(iter(faults), None) or not_installed(host, layers)
+    return Liveness(False, f"{fault.message} {fault.fix}") if fault else Liveness(True)
+
+
+def not_installed(host: Host, layers: list[Layer]) -> Check:
+    unparsed = (discarded(host, layer) for layer in layers if layer.fault and not layer.settings)
+    message = f"No settings of {HOST_NAMES[host]} call Handrail before a shell command."
+    return next(unparsed, Check("hooks", Grade.ERROR, message, SETUP, host))
+
+
+def pause_in_force(places: Places) -> Check | None:
+    if until := paused_until(places.state):
+        message = f"Handrail is paused until {time.strftime('%H:%M', time.localtime(until))}."
+        return Check("pause", Grade.WARNING, message, "`handrail pause 0` ends the pause.")
+    return None
+
+
+def discarded(host: Host, layer: Layer) -> Check:
+    if layer.unreadable:
+        message = f"{layer.path} cannot be read, and it may hold hooks or switch them off."
+        return Check("settings", Grade.UNKNOWN, message, "Check its permissions.", host)
+    message = f"{HOST_NAMES[host]} discards {layer.path} with all its hooks: {layer.fault}"
+    return Check("settings", Grade.ERROR, message, "Correct that in the file.", host)
+
+
+def why_skipped(handler: Handler, layers: list[Layer], places: Places) -> Check | None:
+    """Why the host does not start this handler, whoever's it is."""
+    host, layer = handler.host, handler.layer
+    if layer.fault:
+        return discarded(host, layer)
+    if not layer.trusted:
+        message = f"Codex reads {layer.path} only in a project that it trusts."
+        return Check("trust", Grade.ERROR, message, "Start Codex there, and trust it.", host)
+    for broken in layers:
+        if broken.trusted and broken.path.suffix == ".toml" and broken.unparsable:
+            message = f"Codex loads no hook at all, because of {broken.path}: {broken.fault}"
+            return Check("settings", Grade.ERROR, message, "Correct that file.", host)
+    switches = _claude_switches if host == "claude" else _codex_switches
+    for origin, setting in switches([one for one in layers if one.loads], layer):
+        message = f"{setting} in {origin.path} switches the hooks off."
+        managed = origin.scope == "managed"
+        fix = "Ask your administrator to ship them as managed hooks." if managed else "Remove it."
+        return Check("switches", Grade.ERROR, message, fix, host)
+    needs_trust = host == "codex" and layer.scope != "managed" and handler.command
+    return _untrusted(handler, layers, places) if needs_trust else None
+
+
+def why_broken(handler: Handler) -> Check | None:
+    """What a command of Handrail's needs, and lacks. Each tool call is then blocked."""
+    launcher, host = handler.launcher, handler.host
+    if launcher is None:
+        by_name = re.search(r"(?<![\w/-])handrail hook ", handler.command)
+        if by_name and not shutil.which("handrail"):
+            message = f"{handler.layer.path} calls `handrail`, which is not on PATH."
+            return Check("interpreter", Grade.ERROR, message, "Add its folder to PATH.", host)
+        return None
+    missing = Check("interpreter", Grade.ERROR, "", SETUP, host)
+    if not (os.path.isfile(launcher.python) and os.access(launcher.python, os.X_OK)):
+        return replace(missing, message=f"The hooks' Python is missing: {launcher.python}.")
+    for path in filter(None, (launcher.pinned, launcher.relay)):
+        if not os.path.exists(path):
+            return replace(missing, name="files", message=f"The hooks need {path}, which is gone.")
+    return None
+
+
+def _claude_switches(layers: list[Layer], own: Layer) -> Iterator[tuple[Layer, str]]:
+    if own.scope == "managed":
+        layers = [layer for layer in layers if layer.scope == "managed"]
+    disabling = None
+    for layer in layers:
+        value = layer.settings.get("disableAllHooks")
+        # A project's shared file can switch hooks off, but not back on.
+        if value or (value is False and layer.scope != "project"):
+            disabling = layer if value else None
+    if disabling:
+        yield disabling, "disableAllHooks"
+    for layer in layers if own.scope != "managed" else ():
+        if layer.scope == "managed" and layer.settings.get("allowManagedHooksOnly"):
+            yield layer, "allowManagedHooksOnly"
+        for name in _BARE_MODES if layer.scope in ("user", "managed") else ():
+            if str(table_in(layer.settings, "env").get(name)).lower() in ("1", "true"):
+                yield layer, f"env.{name}"
+
+
+def _codex_switches(layers: list[Layer], own: Layer) -> Iterator[tuple[Layer, str]]:
+    disabling = None
+    for layer in layers:
+        features = table_in(layer.settings, "features")
+        for name in ("codex_hooks", "hooks"):
+            if name in features:
+                off = features[name] is False
+                disabling = (layer, f"features.{name} = false") if off else None
+        required = layer.path.name == "requirements.toml" and own.scope != "managed"
+        if required and layer.settings.get("allow_managed_hooks_only"):
+            yield layer, "allow_managed_hooks_only"
+    if disabling:
+        yield disabling
+
+
+def _untrusted(handler: Handler, layers: list[Layer], places: Places) -> Check | None:
+    config, file = places.codex / "config.toml", handler.layer.path
+    settings = next((layer.settings for layer in layers if layer.path == config), {})
+    states = table_in(table_in(settings, "hooks"), "state")
+    position = handler.event, *handler.position
+    # Codex resolves a linked folder only when CODEX_HOME names it.
+    named = "CODEX_HOME" in os.environ or places.codex != places.home / ".codex"
+    folder = file.parent.resolve() if named and file.parent == places.codex else file.parent
+    state = table_in(states, trust_key(folder / file.name, position))
+    if state.get("enabled") is False:
+        fault = f"{config} has enabled = false for it"
+    elif "trusted_hash" not in state:
+        fault = "it has not been trusted"
+    elif state["trusted_hash"] != trust_hash(handler.layer.settings["hooks"], position):
+        fault = "it has changed or moved since it was trusted"
+    else:
+        return None
+    message = f"Codex silently skips a hook in {file}: {fault}."
+    review = "Review it with /hooks in Codex"
+    fix = f"{review}, or run `handrail setup`." if handler.is_ours else f"{review}."
+    return Check("trust", Grade.ERROR, message, fix, "codex")

@@ -1,0 +1,82 @@
+"""Doctor's checks of the policy: does it load, and does it name rules that exist?"""
+
+import difflib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from handrail.engine import Engine
+from handrail.errors import HandrailError
+from handrail.health.checks import Check, Grade
+from handrail.loading import Engines
+from handrail.places import Places, project_folders
+from handrail.resident.isolated import isolated
+from handrail.watch import Watch
+
+# A plugin need not declare its rules, so its code is searched for the ids that it gives.
+_GIVEN_ID = re.compile(
+    r"""(?:\b(?:deny|ask|note|notice|withhold)\(\s*|\brule=|\b\w*RULE\w* = )["']([\w.:-]+)["']"""
+)
+SIMILARITY = 0.8
+
+
+def policy_checks(places: Places, folder: Path, *, is_live: bool) -> list[Check]:
+    """`is_live`: a hook reads the source tree itself, and not a release built from it."""
+
+    def examine(watch: Watch) -> list[Check]:
+        engine = Engines().get(places, project_folders(str(folder)), "", watch)
+        return [*_loading(engine, is_live), *_misspelt_rules(engine)]
+
+    try:
+        return isolated(examine)
+    except HandrailError as error:
+        return [Check("policy", Grade.UNKNOWN, f"The policy could not be examined: {error}")]
+
+
+def _loading(engine: Engine, is_live: bool) -> Iterator[Check]:
+    for failure in engine.failures:
+        grade = Grade.ERROR if is_live and not failure.advisory else Grade.WARNING
+        fix = "Correct that." if is_live else "Correct that before the next `handrail setup`."
+        yield Check("policy", grade, failure.message, "" if failure.advisory else fix)
+    if not engine.failures:
+        yield Check("policy", Grade.OK, f"It loads, with {len(engine.plugins)} plugins.")
+
+
+def _misspelt_rules(engine: Engine) -> Iterator[Check]:
+    named = [
+        (layer.path, table, rule)
+        for layer in engine.policy.layers
+        for table, rules in (
+            ("[rules]", list(layer.file.rules)),
+            ("[[exceptions]]", [exception.rule for exception in layer.file.exceptions]),
+        )
+        for rule in rules
+    ]
+    if not named:
+        return
+    code = "\n".join(_plugin_code(engine))
+    known = set(_GIVEN_ID.findall(code))
+    for plugin in engine.plugins:
+        if declared := getattr(plugin.module, "rule_ids", None):
+            known.update(declared(engine.policy))
+    for path, table, rule in named:
+        if rule in known or f'"{rule}"' in code or f"'{rule}'" in code:
+            continue
+        if match := _meant(rule, known):
+            message = f'{path}: "{rule}" under {table} is no rule, so the entry does nothing.'
+            yield Check("rule-ids", Grade.WARNING, message, f'Did you mean "{match}"?')
+
+
+def _meant(rule: str, known: set[str]) -> str | None:
+    words = re.split(r"[\W_]+", rule.lower())
+    reordered = [one for one in sorted(known) if sorted(one.split("-")) == sorted(words)]
+    close = difflib.get_close_matches("-".join(words), known, n=1, cutoff=SIMILARITY)
+    return next(iter(reordered + close), None)
+
+
+def _plugin_code(engine: Engine) -> Iterator[str]:
+    for plugin in engine.plugins:
+        file = Path(getattr(plugin.module, "__file__", None) or "")
+        for path in file.parent.rglob("*.py") if file.name == "__init__.py" else [file]:
+            if path.suffix == ".py":
+                yield path.read_text(errors="replace")

@@ -1,0 +1,124 @@
+"""Doctor's checks of one host: are the hooks there, would it start them, and do they answer?"""
+
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from handrail import auditlog
+from handrail.health import live
+from handrail.health.bench import Bench
+from handrail.health.checks import HOST_NAMES, Check, Grade, some
+from handrail.health.layers import Handler, Layer, handlers_in, read_layers
+from handrail.health.refusal import try_refusal
+from handrail.hosts.contract import CONTRACT
+from handrail.places import Host, Places
+from handrail.release.install import host_folder
+
+# One tool of each kind that a policy judges.
+_TOOLS: dict[Host, tuple[str, ...]] = {
+    "claude": ("Bash", "Monitor", "Read", "Edit", "Write", "mcp__server__tool"),
+    "codex": ("Bash", "apply_patch", "mcp__server__tool"),
+}
+
+
+@dataclass
+class Wiring:
+    host: Host
+    places: Places
+    folder: Path
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        return read_layers(self.host, self.places, self.folder)
+
+    @cached_property
+    def ours(self) -> list[Handler]:
+        return [handler for handler in handlers_in(self.host, self.layers) if handler.is_ours]
+
+    def checks(self, bench: Bench, *, expected: bool) -> Iterator[Check]:
+        """`expected`: it is an error for this host to have no hooks."""
+        if not self.ours:
+            yield self._absent(expected)
+            return
+        skipped = [live.why_skipped(one, self.layers, self.places) for one in self.ours]
+        started = [one for one, fault in zip(self.ours, skipped, strict=True) if not fault]
+        covered = {handler.event for handler in started}
+        yield from self._coverage(started)
+        for handler, fault in zip(self.ours, skipped, strict=True):
+            if fault:  # A hook that is skipped does no harm where another does its work.
+                yield replace(fault, grade=Grade.WARNING) if handler.event in covered else fault
+        if not any(skipped):
+            trusted = " Codex trusts them." if self.host == "codex" else ""
+            yield self._check("settings", Grade.OK, f"No setting switches them off.{trusted}")
+        yield from self._other_files()
+        yield from filter(None, map(live.why_broken, self.ours))
+        for handler in started:
+            if handler.event == "PreToolUse" and not live.why_broken(handler):
+                yield try_refusal(handler, bench, self.places, self.folder)
+        yield self._last_call()
+
+    def _check(self, name: str, grade: Grade, message: str, fix: str = "") -> Check:
+        return Check(name, grade, message, fix, self.host)
+
+    def _absent(self, expected: bool) -> Check:
+        fault = live.not_installed(self.host, self.layers)
+        if expected or fault.name == "settings":
+            return fault
+        if host_folder(self.places, self.host).exists() or shutil.which(self.host):
+            return replace(fault, grade=Grade.WARNING)
+        return self._check("hooks", Grade.INFO, f"{HOST_NAMES[self.host]} is not in use here.")
+
+    def _coverage(self, started: list[Handler]) -> Iterator[Check]:
+        files = some(list(dict.fromkeys(str(handler.layer.path) for handler in self.ours)))
+        events = {handler.event for handler in self.ours}
+        guards = [one for one in self.ours if one.event == "PreToolUse" and one.can_block]
+        unguarded = [t for t in _TOOLS[self.host] if not any(one.matches(t) for one in guards)]
+        missing = [event for event in CONTRACT[self.host] if event not in events]
+        if unguarded:
+            grade = Grade.ERROR if "Bash" in unguarded else Grade.WARNING
+            message = f"No hook in {files} can stop a call of {some(unguarded, 6)}."
+            yield self._check("hooks", grade, message, live.SETUP)
+        elif missing:
+            message = f"{files} has no hook for {some(missing, 8)}."
+            yield self._check("hooks", Grade.WARNING, message, live.SETUP)
+        else:
+            yield self._check("hooks", Grade.OK, f"All {len(CONTRACT[self.host])} are in {files}.")
+        running = [one.command for one in started if one in guards and one.matches("Bash")]
+        # Claude Code runs identical commands once.
+        if len(set(running) if self.host == "claude" else running) > 1:
+            message = f"Each call is judged more than once, by the hooks in {files}."
+            yield self._check("twice", Grade.WARNING, message, "Remove all but one set.")
+
+    def _other_files(self) -> Iterator[Check]:
+        for layer in self.layers:
+            has_ours = any(handler.layer is layer for handler in self.ours)
+            voids_all = layer.unparsable and layer.path.suffix == ".toml"  # Reported as an error.
+            if layer.fault and layer.trusted and not has_ours and not voids_all:
+                fault = live.discarded(self.host, layer)
+                yield fault if layer.unreadable else replace(fault, grade=Grade.WARNING)
+
+    def _last_call(self) -> Check:
+        name = HOST_NAMES[self.host]
+        try:
+            entries = auditlog.newest_first(self.places.state, self.host.encode())
+            last = next((e for e in entries if e.get("host") == self.host and "ms" in e), None)
+            then = last and datetime.fromisoformat(last["time"]).astimezone()
+        except (OSError, ValueError) as error:
+            return self._check("last-call", Grade.UNKNOWN, f"The log cannot be read: {error}.")
+        if not then:
+            fix = f"Start a new session of {name}, then look again."
+            return self._check("last-call", Grade.INFO, f"{name} has not called yet.", fix)
+        ago = _duration(time.time() - then.timestamp())
+        message = f"{name} last called {ago} ago, at {then:%Y-%m-%d %H:%M}."
+        return self._check("last-call", Grade.OK, message)
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
