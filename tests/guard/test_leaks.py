@@ -36,6 +36,8 @@ def withheld(home, call, output, host="claude"):
             ["\x1b[35m.env\x1b[m:API_\x1b[31mKEY\x1b[m=hunter2hunter2"],
             [],
         ),
+        ("find . -type f | xargs grep KEY", [f"./.env:{SECRET}"], []),
+        ("find . -type f -exec cat {} +", [SECRET], ["API_KEY="]),
         ("grep -rc KEY .", [], ["./.env:1"]),
         ("ls -a; grep -rh KEY .", [SECRET], [".env.example"]),
     ],

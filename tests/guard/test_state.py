@@ -38,6 +38,35 @@ def test_staged_work_is_lost_only_to_a_checkout_of_a_commit(dirty):
     assert rules(dirty, "git checkout HEAD -- src") == ["git-discard"]
 
 
+def test_staged_work_is_lost_when_the_same_call_unstages_it(dirty):
+    git(dirty, "add .")
+    assert rules(dirty, "git reset HEAD src && git checkout -- src") == ["git-discard"]
+    assert rules(dirty, "git restore --staged . && git restore .") == ["git-discard"]
+
+
+def test_a_file_from_another_branch_is_asked_about_only_if_one_is_in_its_way(dirty):
+    assert not rules(dirty, "git checkout main -- new.py")
+    assert rules(dirty, "git checkout main -- notes.txt") == ["git-discard"]
+
+
+def test_a_file_that_git_assumes_unchanged_is_not_known_to_be(dirty):
+    git(dirty, "update-index --assume-unchanged README.md")
+    assert rules(dirty, "git restore README.md") == ["git-discard"]
+
+
+def test_new_source_in_a_folder_called_out_is_not_build_output(dirty):
+    dirty.put(dirty.project / "src/out/old.py", "")
+    git(dirty, "add .")
+    dirty.put(dirty.project / "src/__pycache__/app.pyc", "")
+    assert not rules(dirty, "git clean -fd")
+    dirty.put(dirty.project / "src/out/new.py", "")
+    assert rules(dirty, "git clean -fd") == ["git-clean"]
+
+
+def test_a_virtualenv_does_not_take_the_place_of_an_env_file(dirty):
+    assert rules(dirty, "rm -rf .env && python3 -m venv .env") == ["secret-env-file"]
+
+
 def test_bringing_back_a_deleted_file_is_silent(dirty):
     (dirty.project / "src/app.py").unlink()
     assert not rules(dirty, "git restore src/app.py")
@@ -142,6 +171,8 @@ def test_a_bare_shell_is_asked_about_on_codex_alone(home):
     [
         ("git reset --hard", ["git-reset-hard"]),
         ("rm -rf ~/Documents", ["delete-outside"]),
+        ("echo A=1 > .env", ["secret-env-file"]),
+        ("base64 ~/.ssh/id_ed25519", ["secret-key"]),
         ("cat .env", ["secret-env-file"]),
         ('rm -rf "$OUT"; eval "$NEXT"; exec $JAVA -jar app.jar; cd "$D" && git checkout .', []),
         ("source .env; export $(grep -v '^#' .env | xargs)", []),

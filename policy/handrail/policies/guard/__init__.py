@@ -6,6 +6,8 @@ from handrail import Effects, Finding, Policy, PostToolUse, PreToolUse, UserProm
 from handrail.policies.guard.packs import rule_ids as rule_ids
 from handrail.policies.guard.packs import rules_of
 
+DEADLINE = 20  # It may be the first to need the shell analysis, and then waits for git.
+
 
 @hookimpl
 def prepare(policy: Policy) -> list[str]:

@@ -9,18 +9,27 @@ from handrail.policies.guard.call import Call
 from handrail.policies.guard.conditions import Condition, Test, matching_rules
 from handrail.policies.guard.facts import COMMAND_FACTS, only_previews
 from handrail.policies.guard.globs import WILDCARDS, Globs
-from handrail.policies.guard.rule import Rule
+from handrail.policies.guard.rule import Rule, Table
 
 _INDEXED_WORDS = 3
+
+
+def _names(command: Command) -> tuple[str, str]:
+    """The program's name, and the same without a version: `python` stands for `python3.12`."""
+    name = command.argv[0].lower() if command.argv else ""
+    return name, name.rstrip("0123456789.")
 
 
 def _run(entries: list[str]) -> Test[Command]:
     spellings = [[Globs(word.split("|")) for word in entry.split()] for entry in entries]
 
     def test(command: Command, call: Call) -> bool:
-        words = (*command.argv[:1], *command.operands)
+        names, operands = _names(command), command.operands
         return any(
-            len(words) >= len(globs) and all(map(Globs.match, globs, words)) for globs in spellings
+            len(operands) >= len(rest)
+            and program.match_any(names)
+            and all(map(Globs.match, rest, operands))
+            for program, *rest in spellings
         )
 
     return test
@@ -64,26 +73,41 @@ class CommandCondition(Condition[Command]):
 
 
 class CommandIndex:
-    """Files each condition under the plain words that its commands start with."""
+    """Files each condition under the words that its commands start with, and one that they hold."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
-        self._by_start: dict[tuple[str, ...], list[CommandCondition]] = defaultdict(list)
+        self._by_start: dict[tuple[str, ...], dict[str, list[CommandCondition]]] = defaultdict(dict)
         for rule in rules:
             for table in rule.table.get("command", ()):
                 condition = CommandCondition(rule, table)
-                for start in {start for entry in table["run"] for start in _starts(entry)}:
-                    self._by_start[start].append(condition)
+                starts = {start for entry in table["run"] for start in _starts(entry)}
+                for start, mark in product(starts, _marks(table)):
+                    self._by_start[start].setdefault(mark, []).append(condition)
 
     def matching(self, command: Command, call: Call) -> list[Rule]:
-        words = tuple(map(str.lower, (*command.argv[:1], *command.operands[: _INDEXED_WORDS - 1])))
+        operands = [operand.lower() for operand in command.operands]
+        starts: list[tuple[str, ...]] = [()]
+        for name in _names(command):
+            starts += [(name, *operands[:length]) for length in range(_INDEXED_WORDS)]
+        marks = dict.fromkeys(("", *command.options, *operands))
         conditions = [
             condition
-            for length in range(len(words) + 1)
-            for condition in self._by_start.get(words[:length], ())
+            for by_mark in map(self._by_start.get, dict.fromkeys(starts))
+            if by_mark
+            for mark in marks
+            for condition in by_mark.get(mark, ())
         ]
-        if conditions and only_previews(command):
+        if only_previews(command):
             conditions = [each for each in conditions if each.rule.table.get("dry_runs")]
         return matching_rules(conditions, command, call, command)
+
+
+def _marks(table: Table) -> set[str]:
+    """Options or operands of which a matching command has at least one. All have the empty one."""
+    if options := table.get("options"):
+        return {entry.split()[0].partition("=")[0] for entry in options}
+    operands = {entry.lower() for entry in table.get("operands", ()) if not entry.startswith("!")}
+    return operands if operands and not any(map(WILDCARDS.search, operands)) else {""}
 
 
 def _starts(entry: str) -> Iterator[tuple[str, ...]]:

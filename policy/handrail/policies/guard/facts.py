@@ -11,6 +11,7 @@ from handrail.policies.guard.call import Access, Call
 
 _PREVIEW_OPTIONS = ("--help", "-help", "--dry-run", "--dryrun")
 _FOR_REAL = {"false", "none", "0", "no"}
+_PASS_IT_ON = {"cat", "head", "tail", "base64", "scp", "rsync", "curl"}
 _MOST_ENTRIES = 2000
 
 REBUILDABLE = {
@@ -89,7 +90,9 @@ def _folder(access: Access, call: Call) -> bool:
 def _virtualenv(access: Access, call: Call) -> bool:
     """It is one already, or the same call makes it."""
     name = os.path.basename(access.path)
-    return os.path.isfile(f"{access.real}/pyvenv.cfg") or any(
+    if os.path.lexists(access.real):
+        return os.path.isfile(f"{access.real}/pyvenv.cfg")
+    return any(
         name in command.operands and not {"venv", "virtualenv"}.isdisjoint(command.argv)
         for command in call.effects.commands[:100]
     )
@@ -117,16 +120,21 @@ def _rebuildable(access: Access, call: Call) -> bool:
 
 
 def _script_set_up(access: Access, call: Call) -> bool:
-    """A local script loads the file for its own use, or creates it. Neither shows anything."""
+    """A local script loads an env file for its own use, or writes a secret and loses none."""
     command = access.command
     if not (command and command.script):
         return False
+    name = os.path.basename(access.path)
+    script = [each for each in call.effects.commands[:1000] if each.script and each.argv]
     if access.kind == "read":
-        return command.argv[:1] != ("cat",) or any(
-            other.script == command.script and other.argv[:1] in (("xargs",), ("export",))
-            for other in call.effects.commands[:1000]
-        )
-    return access.kind != "delete" or not os.path.exists(access.real)
+        loads = any(each.argv[0] in ("xargs", "export", "eval") for each in script)
+        return "env" in name and (loads or _PASS_IT_ON.isdisjoint(command.argv[:1]))
+    looks_first = any(
+        each.argv[0] in ("[", "[[", "test") and any(word.endswith(name) for word in each.argv)
+        for each in script
+    )
+    keeps = access.kind in ("append", "edit") or {"-n", "--no-clobber"} & command.options.keys()
+    return bool(keeps) or looks_first or not os.path.exists(access.real)
 
 
 def _sent_away(access: Access, call: Call) -> bool:
