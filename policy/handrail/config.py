@@ -16,7 +16,9 @@ from handrail.permissions import parse_permission
 from handrail.validation import salvage
 
 _TOKEN = re.compile(
-    r"""#.*|"?\b(?P<key>\w++)"?[ \t]*+[=:]|"(?P<basic>[^"\n]*+)"|'(?P<literal>[^'\n]*+)'"""
+    r"""#.*|"?\b(?P<key>\w++)"?[ \t]*+(?:=|:(?=\s*+\[))|(?P<heading>^\[)"""
+    r"""|"(?P<basic>(?:[^"\\\n]|\\.)*+)"|'(?P<literal>[^'\n]*+)'""",
+    re.M,
 )
 
 
@@ -100,20 +102,25 @@ def read_layer(folder: Path, project: Path | None = None, *, trusted: bool = Tru
         data = read_toml(path) if os.path.lexists(path) else {}
         file, problems = salvage(PolicyFile, data, path)
     except HandrailError as error:
-        file, problems = salvage(PolicyFile, _legible_rules(path), path)[0], [str(error)]
-    return Layer(folder, file or PolicyFile(), project, trusted, tuple(problems))
+        file, problems = None, [str(error)]
+    file = file or PolicyFile()
+    if problems:
+        file = _with_legible_rules(file, path)
+    return Layer(folder, file, project, trusted, tuple(problems))
 
 
-def _legible_rules(path: Path) -> dict[str, Any]:
-    """The deny and ask rules of a file that is not TOML: a missing comma must not lift them."""
-    lists: dict[str, list[str]] = {"deny": [], "ask": []}
+def _with_legible_rules(file: PolicyFile, path: Path) -> PolicyFile:
+    """Add the rules that the text plainly lists: a missing comma or heading must not lift them."""
+    lists = {"deny": list(file.permissions.deny), "ask": list(file.permissions.ask)}
     key = ""
     with suppress(HandrailError):
         for token in _TOKEN.finditer(read_text(path)):
-            key = token["key"] or key
-            if key in lists and (rule := token["basic"] or token["literal"]):
+            key = (token["key"] or token["heading"] or key).lower()
+            rule = re.sub(r'\\(["\\])', r"\1", token["basic"] or "") or token["literal"]
+            if key in lists and rule:
                 lists[key].append(rule)
-    return {"permissions": lists}
+    unique = {key: list(dict.fromkeys(rules)) for key, rules in lists.items()}
+    return file.model_copy(update={"permissions": salvage(Permissions, unique, path)[0]})
 
 
 @dataclass(frozen=True, eq=False)

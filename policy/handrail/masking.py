@@ -35,6 +35,7 @@ _BY_CONTEXT = (
     (rf"(?<![\w-])--?[\w-]{{0,30}}{_NAME}[ \t]+(?!-)", _VALUE),
     (rf"\b(?:set|setenv|add|put)[ \t]+\S{{0,80}}{_NAME}[ \t]+(?:(?:--body|-b)[ \t]+)?", _VALUE),
     (rf"\b(?:curl|http|wget){_ARGUMENTS}(?:-u|--user|-a)[ =]?[\"']?[^\s:]{{0,100}}:", r"[^\s\"']+"),
+    (rf"\bsecrets?{_ARGUMENTS}(?:--body|-b|--value|--secret-string|--from-literal)[ =]", _WORD),
     (rf"\b(?:mysql\w*|mariadb){_ARGUMENTS}(?-i:-p)", _WORD),
     (rf"\b(?:sshpass|login|mongo(?:sh|dump|restore)?){_ARGUMENTS}(?-i:-p)[ \t]*", _WORD),
     (rf"\bredis-cli{_ARGUMENTS}(?:-a|auth)[ \t]+", _WORD),

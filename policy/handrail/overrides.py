@@ -41,8 +41,8 @@ def _covers(exception: RuleException, finding: Finding, event: Event, layer: Lay
     command, path = finding.command, finding.path
     if exception.project:
         project = os.path.realpath(absolute(exception.project, "/", home))
-        cwd = command.cwd if command else event.cwd
-        if not is_within(os.path.realpath(cwd), project):
+        touched = filter(None, (command.cwd if command else event.cwd, path))
+        if not all(_lies_in(place, project) for place in touched):
             return False
     if exception.command and not (command and CommandPattern(exception.command).matches(command)):
         return False
@@ -50,3 +50,7 @@ def _covers(exception: RuleException, finding: Finding, event: Event, layer: Lay
         paths = PathPatterns([exception.path], home=home, root=str(layer.project or event.project))
         return bool(path and paths.matches(path, event.project))
     return True
+
+
+def _lies_in(place: str, folder: str) -> bool:
+    return place.startswith("/") and is_within(os.path.realpath(place), folder)

@@ -10,6 +10,8 @@ from pathspec import GitIgnoreSpec
 from handrail.effects import Command
 from handrail.places import is_within
 
+MAX_WILDCARDS = 4
+
 
 class CommandPattern:
     """`*` stands for any text, spaces included. A trailing ` *` or `:*` needs a word boundary."""
@@ -67,7 +69,7 @@ class PathPatterns:
     """
 
     def __init__(self, patterns: Iterable[str], *, home: str, root: str | None = None) -> None:
-        lines: dict[str | None, list[str]] = {}
+        lines: dict[str, list[str]] = {}
         for pattern in patterns:
             negation = "!" if pattern.startswith("!") else ""
             anchor, line = split_anchor(pattern.removeprefix("!"), home, root)
@@ -77,7 +79,7 @@ class PathPatterns:
     def matches(self, path: str, *folders: str) -> bool:
         """Whether `path` is, or lies in, something that the patterns name."""
         for anchor, spec in self._specs.items():
-            for base in folders if anchor is None else (anchor,):
+            for base in _bases(anchor, folders):
                 if is_within(path, base) and path != base:
                     relative = path[len(base.rstrip("/")) + 1 :].lower()
                     if spec.match_file(relative + "/" * os.path.isdir(path)):
@@ -85,18 +87,23 @@ class PathPatterns:
         return False
 
 
-def split_anchor(pattern: str, home: str, root: str | None) -> tuple[str | None, str]:
-    """The folder that a pattern is fixed to, if any, and the gitignore line below it."""
+def split_anchor(pattern: str, home: str, root: str | None) -> tuple[str, str]:
+    """The folder that a pattern is under, which may be relative, and the gitignore line below."""
     if pattern.startswith("//"):
         return "/", pattern[1:]
     if pattern.startswith("~/"):
         return home, pattern[1:]
     if pattern.startswith("/"):
-        return root, pattern
-    return None, pattern[1:] if pattern.startswith("./") else pattern
+        return root or "", pattern
+    if dots := re.match(r"(?:\.\.?/)+", pattern):
+        return dots[0], pattern[dots.end() - 1 :]
+    return "", pattern
 
 
-MAX_WILDCARDS = 4
+def _bases(anchor: str, folders: tuple[str, ...]) -> Iterable[str]:
+    if anchor.startswith("/"):
+        return (anchor,)
+    return [os.path.normpath(f"{folder}/{anchor}") for folder in folders] if anchor else folders
 
 
 def _linear(line: str) -> str:
@@ -111,7 +118,7 @@ def _linear(line: str) -> str:
 def literal_name(pattern: str) -> str:
     """A name, or `*.ending`, that every path matching `pattern` has among its own; or nothing."""
     for name in reversed(pattern.lower().split("/")):
-        if name not in ("", ".", "~") and not re.search(r"[*?[\\!]", name):
+        if name not in ("", ".", "..", "~") and not re.search(r"[*?[\\!]", name):
             return name
     ending = re.search(r"(\.[\w-]+)$", pattern.lower())
     return f"*{ending[1]}" if ending else ""

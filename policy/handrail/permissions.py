@@ -36,7 +36,7 @@ def parse_permission(text: str) -> Permission:
     if tool in SHELL_TOOLS:
         CommandPattern(specifier)
     elif tool in READ_TOOLS + EDIT_TOOLS:
-        if specifier.count("*") > 4 or "\\" in specifier or "[" in specifier:
+        if specifier.count("*") > 4 or re.search(r"[\\[!\s]", specifier):
             PathPatterns([specifier], home="/")  # Compiling is slow, and only these can be wrong.
     elif tool == "WebFetch":
         if not specifier.startswith("domain:"):

@@ -34,7 +34,8 @@ class State:
             return {}
         try:
             with open(self._path, "rb") as file:
-                return dict(json.loads(file.read())["data"])
+                document = json.loads(file.read())
+            return dict(document["data"]) if document["format"] == FORMAT else {}
         except (OSError, ValueError, LookupError, TypeError):
             return {}
 

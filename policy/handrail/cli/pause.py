@@ -11,8 +11,8 @@ from handrail.places import Places
 
 
 @click.command("pause")
-@click.argument("minutes", type=click.FloatRange(0, MAX_MINUTES), default=10)
-def command(minutes: float) -> None:
+@click.argument("minutes", type=click.IntRange(0, MAX_MINUTES), default=10)
+def command(minutes: int) -> None:
     """Let every ask and denial through for MINUTES (10 unless given). 0 ends a pause.
 
     The pause and what it lets through are logged. Handrail still protects its own installation.

@@ -91,8 +91,8 @@ _CODEX_REJECTS = (Form.ASK, Form.ALLOW, Form.HALT, Form.EXIT_2_SILENT)
 # Where a host honours several. Claude Code shows the model the whole hook command with an
 # exit 2. Codex starts hooks in the user's shell, whose stray output would void a JSON denial.
 PREFERRED: dict[Host, tuple[Form, ...]] = {
-    "claude": (Form.CONTEXT, Form.ASK, Form.DENY, Form.OUTPUT, Form.BLOCK),
-    "codex": (Form.CONTEXT, Form.EXIT_2, Form.BLOCK),
+    "claude": (Form.ASK, Form.DENY, Form.OUTPUT, Form.BLOCK, Form.CONTEXT),
+    "codex": (Form.EXIT_2, Form.BLOCK, Form.CONTEXT),
 }
 
 

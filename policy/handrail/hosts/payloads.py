@@ -3,34 +3,18 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from handrail import events
 from handrail.errors import HandrailError
+from handrail.hosts.caller import Caller as Caller
 from handrail.hosts.results import claude_exit_code, codex_exit_code, output_of
 from handrail.hosts.tools import shell_text, text_of, tool_effects
-from handrail.places import Host, Places, absolute, project_root
+from handrail.places import absolute, project_root
 
 MAX_PAYLOAD = 16 << 20
 Payload = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Caller:
-    """The process that the host started for this event."""
-
-    host: Host
-    cwd: str
-    env: Mapping[str, str]
-    places: Places
-
-    @property
-    def session_folder(self) -> str:
-        """Where the session started. Claude Code's hooks follow a `cd`; Codex's do not."""
-        started = self.env.get("CLAUDE_PROJECT_DIR") if self.host == "claude" else None
-        return absolute(started or ".", self.cwd, "/")
 
 
 def parse_payload(data: bytes) -> Payload:

@@ -2,13 +2,15 @@
 
 import fnmatch
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import urlsplit
 
 from handrail import (
+    UNKNOWN,
     Command,
     CommandPattern,
     FileChange,
@@ -20,8 +22,9 @@ from handrail import (
     Verdict,
     hookimpl,
 )
-from handrail.patterns import literal_name, spellings
+from handrail.patterns import literal_name, spellings, split_anchor
 from handrail.permissions import EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, parse_permission
+from handrail.places import is_within
 
 DEADLINE = 20
 _AGENT_TOOLS = ("Agent", "Task", "spawn_agent")
@@ -35,7 +38,8 @@ class _Rule:
     tool: str
     specifier: str
     home: str
-    root: str | None
+    root: str
+    carve_outs: list[str] = field(default_factory=list)
 
     @cached_property
     def command(self) -> CommandPattern:
@@ -43,7 +47,15 @@ class _Rule:
 
     @cached_property
     def paths(self) -> PathPatterns:
-        return PathPatterns([self.specifier], home=self.home, root=self.root)
+        # In a deny or ask list, Claude Code lets `./x` and `x/**` match at any depth.
+        line = re.sub(r"^([^/~]+)/\*\*$", r"**/\1/**", self.specifier.removeprefix("./"))
+        return PathPatterns([line, *self.carve_outs], home=self.home, root=self.root)
+
+    def names_something_in(self, folder: str, project: str) -> bool:
+        anchor, line = split_anchor(self.specifier, self.home, self.root)
+        fixed = re.sub(r"[^/]*[*?[].*", "", line).strip("/")
+        named = os.path.normpath(os.path.join(project, anchor, fixed))
+        return bool(fixed) and is_within(named, folder) and os.path.lexists(named)
 
     def finding(
         self, matched: str, command: Command | None = None, path: str | None = None
@@ -76,10 +88,16 @@ class _Index:
             origin = str(layer.path) if layer.project else "the user's policy.toml"
             lists = layer.file.permissions
             for verdict, texts in ((Verdict.DENY, lists.deny), (Verdict.ASK, lists.ask)):
+                rules: list[_Rule] = []
                 for text in texts:
                     parsed = parse_permission(text)
-                    specifier, home = parsed.specifier or "", str(policy.home)
-                    self._add(_Rule(text, verdict, origin, parsed.tool, specifier, home, root))
+                    tool, specifier, home = parsed.tool, parsed.specifier or "", str(policy.home)
+                    if specifier.startswith("!") and tool in READ_TOOLS + EDIT_TOOLS:
+                        for earlier in rules:
+                            earlier.carve_outs += [specifier] * (earlier.tool == tool)
+                    else:
+                        rules.append(_Rule(text, verdict, origin, tool, specifier, home, root))
+                        self._add(rules[-1])
 
     def _add(self, rule: _Rule) -> None:
         if rule.specifier and rule.tool in SHELL_TOOLS:
@@ -121,15 +139,26 @@ def _judge_command(command: Command, index: _Index) -> Iterator[Finding]:
 def _judge_path(
     access: FileRead | FileChange, rules: dict[str, list[_Rule]], event: PreToolUse
 ) -> Iterator[Finding]:
-    folders = dict.fromkeys((event.project, event.cwd))
-    for path in dict.fromkeys((access.path, os.path.realpath(access.path))):
+    matched = access.command.text if access.command else access.path
+    for rule in _matching(access, rules, event):
+        yield rule.finding(matched, access.command, access.path)
+
+
+def _matching(
+    access: FileRead | FileChange, rules: dict[str, list[_Rule]], event: PreToolUse
+) -> Iterator[_Rule]:
+    folders = dict.fromkeys((event.project, event.cwd, os.path.realpath(event.project)))
+    paths = dict.fromkeys((access.path, os.path.realpath(access.path)))
+    if access.recursive:  # `x/**` names what is in x, and a filter names what is searched for.
+        paths[f"{access.path}/{(access.glob or '*').replace('*', UNKNOWN)}"] = None
+    for path in paths:
         names = path.lower().split("/")
         endings = [f"*.{name.rpartition('.')[2]}" for name in names if "." in name]
-        for key in dict.fromkeys((*names, *endings)):  # The first name is empty: the unindexed.
-            for rule in rules.get(key, ()):
-                if rule.paths.matches(path, *folders):
-                    matched = access.command.text if access.command else access.path
-                    yield rule.finding(matched, access.command, access.path)
+        for key in dict.fromkeys(("", *names, *endings)):
+            yield from (rule for rule in rules.get(key, ()) if rule.paths.matches(path, *folders))
+    if isinstance(access, FileChange) and access.kind == "delete" and not access.glob:
+        for group in rules.values() if os.path.isdir(access.path) else ():
+            yield from (r for r in group if r.names_something_in(access.path, event.project))
 
 
 def _covers_tool(rule: _Rule, event: PreToolUse) -> bool:

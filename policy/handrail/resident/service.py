@@ -4,10 +4,12 @@ import os
 import time
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
 
 from handrail import auditlog
+from handrail.engine import Failure
 from handrail.errors import HandrailError
 from handrail.events import Event, InstructionsLoaded, ToolEvent
 from handrail.findings import Finding, ask, deny, notice
@@ -23,7 +25,7 @@ from handrail.hosts.replies import Reply, render
 from handrail.hosts.tools import text_of
 from handrail.loading import Engines, project_folders
 from handrail.outcome import Outcome, settle
-from handrail.places import Host, Places
+from handrail.places import Host
 from handrail.resident.wire import Request, parse_exports
 from handrail.state import session_folder
 from handrail.watch import Watch
@@ -73,6 +75,9 @@ def _judge(event: Event, caller: Caller, pinned: str, watch: Watch) -> Outcome:
     folder = session_folder(caller.places.state, event.host, event.session_id)
     judgement = engine.judge(event, watch, folder)
     watch.begin("", OWN_SECONDS)
+    if caller.complaint:
+        failures = (Failure(caller.complaint, caller.complaint), *judgement.failures)
+        judgement = replace(judgement, failures=failures)
     return settle(event, judgement, folder, can_ask=can_ask(event.host))
 
 
@@ -89,8 +94,7 @@ def _cannot_judge(name: str, finding: Finding) -> Outcome:
 
 @lru_cache(maxsize=16)
 def _caller(host: str, cwd: str, exports: bytes) -> Caller:
-    env = parse_exports(exports)
-    return Caller(cast(Host, host), cwd or "/", env, Places.from_env(env))
+    return Caller.of(cast(Host, host), cwd or "/", parse_exports(exports))
 
 
 def _adopt(exports: bytes, cwd: str) -> None:

@@ -150,7 +150,7 @@ def _preload() -> None:
             if plugin and (prepare := plugin.hooks.get("prepare")):
                 known = {"settings": plugin.settings, "policy": policy}
                 list(prepare.function(*(known[name] for name in prepare.argnames)) or ())  # type: ignore[call-overload]
-    getattr(shell, "warm_up", bool)()
+    shell.warm_up()
     auditlog.logger(Path(os.devnull))
     gc.freeze()
     gc.enable()

@@ -1,0 +1,111 @@
+import json
+
+import pytest
+
+from handrail.testing import bash, read
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exit_code"),
+    [
+        (["ls"], 0),
+        (["git push"], 1),
+        (["git reset --hard"], 1),
+        ([], 2),
+        ([" "], 2),
+        (["a", "b"], 2),
+    ],
+)
+def test_exit_codes(home, arguments, exit_code):
+    assert home.handrail("check", *arguments).exit_code == exit_code
+
+
+def test_check_says_what_the_agent_is_told(home):
+    text = "ls && git reset --hard HEAD~1; pwd"
+    result = home.handrail("check", "--json", "-", stdin=text).json
+    assert (result["verdict"], result["matched"]) == ("deny", "git reset --hard HEAD~1")
+    shown = home.handrail("check", text).stdout
+    assert not home.places.state.exists()
+    told = home.hook(bash(text)).told
+    assert len(told.splitlines()) <= 3
+    for key in ("rule", "matched", "reason", "instead"):
+        assert result[key]
+        assert result[key] in shown
+        assert result[key] in told
+
+
+def test_check_reports_a_bad_policy(home):
+    path = home.policy("[permissions]\ndney = []")
+    run = home.handrail("check", "ls")
+    assert run.exit_code == 1
+    assert f'{path}: permissions.dney: unknown key. Did you mean "deny"?' in run.stdout
+
+
+def test_completion_completes(home):
+    assert "_HANDRAIL_COMPLETE" in home.handrail("completion", "bash").stdout
+    home.env |= {
+        "_HANDRAIL_COMPLETE": "bash_complete",
+        "COMP_WORDS": "handrail che",
+        "COMP_CWORD": "1",
+    }
+    assert home.handrail().stdout == "plain,check\n"
+
+
+@pytest.fixture
+def history(home):
+    cwd = str(home.project)
+
+    def claude(command):
+        use = {"type": "tool_use", "name": "Bash", "input": {"command": command}}
+        return {"cwd": cwd, "message": {"content": [use]}}
+
+    def executed(call_id, command):
+        item = {"type": "CommandExecution", "id": call_id, "cwd": f"file://{cwd}"}
+        return {"type": "item_completed", "item": item | {"command": ["bash", "-lc", command]}}
+
+    arguments = json.dumps({"cmd": "git push"})
+    codex = [
+        {"cwd": cwd},
+        {"type": "function_call", "name": "exec_command", "call_id": "a", "arguments": arguments},
+        executed("a", "git push"),
+        executed("exec-b", "make all"),
+        {"type": "custom_tool_call", "name": "apply_patch", "input": "*** Add File: .env\n+A=1"},
+    ]
+    lines = [
+        json.dumps(claude("ls")),
+        '{"cwd": cut',
+        json.dumps(claude("TOKEN=x git reset --hard")),
+    ]
+    home.put(".claude/projects/p/s.jsonl", "\n".join(lines))
+    home.put(".codex/sessions/1/r.jsonl", "\n".join(json.dumps({"payload": p}) for p in codex))
+
+
+@pytest.mark.usefixtures("history")
+def test_replay_shows_what_would_be_stopped(home):
+    report = home.handrail("replay", "--json").json
+    assert report["calls"] == 5
+    assert [hit["verdict"] for hit in report["hits"]] == ["deny", "ask", "deny"]
+    shown = home.handrail("replay").stdout
+    assert "Stopped: 3 (60.0%)" in shown
+    assert "TOKEN=x" not in shown
+    assert not home.places.state.exists()
+
+
+@pytest.mark.usefixtures("history")
+def test_replay_shows_what_a_draft_changes(home):
+    draft = home.put("draft/policy.toml", '[permissions]\nask = ["Bash(make *)"]')
+    [hit] = home.handrail("replay", "--json", "--policy", draft).json["hits"]
+    assert (hit["before"], hit["verdict"], hit["matched"]) == ("pass", "ask", "make all")
+
+
+def test_replay_of_the_log_shows_what_changed_since(home):
+    for call in (bash("make"), bash("git reset --hard"), read("notes.txt")):
+        home.hook(call)
+    home.policy('[permissions]\ndeny = ["Bash(make *)", "Read(notes.txt)"]')
+    report = home.handrail("replay", "--log", "--json").json
+    assert [hit["rule"] for hit in report["hits"]] == ["Bash(make *)", "Read(notes.txt)"]
+
+
+def test_replay_without_history_says_so(home):
+    run = home.handrail("replay")
+    assert (run.exit_code, "Nothing to replay" in run.stderr) == (1, True)

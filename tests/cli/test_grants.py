@@ -1,0 +1,149 @@
+"""`handrail approve`, `pause` and `trust`."""
+
+import json
+import re
+import time
+
+import pytest
+
+from handrail.approvals import APPROVED_SECONDS, Approvals
+from handrail.pause import paused_until
+from handrail.testing import bash, patch
+
+PUSH = "git push origin main"
+RESET = "git reset --hard"
+
+
+def code_for(home, sent):
+    return re.search(r"handrail approve (\w+)", home.hook(sent, "codex").stderr)[1]
+
+
+def runs(home, sent):
+    return home.hook(sent, "codex").exit_code == 0
+
+
+def test_an_approval_is_for_one_exact_call(home):
+    code = code_for(home, bash(PUSH))
+    assert PUSH in home.handrail("approve").stdout
+    assert not runs(home, bash(PUSH))
+    assert home.handrail("approve", code.upper()).exit_code == 0
+    assert not runs(home, bash(f"{PUSH} --tags"))
+    assert not runs(home, bash(PUSH, cwd=str(home.path)))
+    approved = bash(PUSH)
+    assert runs(home, approved)
+    assert runs(home, approved), "the same event can arrive twice"
+    assert not runs(home, bash(PUSH))
+    assert not runs(home, approved | {"session_id": "other"})
+
+
+def test_a_nested_patch_shares_its_parents_approval(home):
+    home.policy('[permissions]\nask = ["Edit(a)"]\ndeny = ["Edit(b)"]')
+    body = "*** Add File: a\n+x"
+    outer = bash(f"apply_patch <<'E'\n*** Begin Patch\n{body}\n*** End Patch\nE")
+    home.handrail("approve", code_for(home, outer))
+    assert runs(home, outer)
+    assert runs(home, patch(body, parent_tool_use_id=outer["tool_use_id"]))
+    assert not runs(home, patch("*** Add File: b", parent_tool_use_id=outer["tool_use_id"]))
+    assert not runs(home, patch(body))
+
+
+def test_a_denial_cannot_be_approved(home):
+    assert "approve" not in home.hook(bash(f"{PUSH}; {RESET}"), "codex").stderr
+    assert home.handrail("approve").stdout == "Nothing is waiting.\n"
+    assert "No call is waiting" in home.handrail("approve", "abc").stderr
+
+
+def test_grants_expire(home, monkeypatch):
+    home.handrail("approve", code_for(home, bash(PUSH)))
+    home.handrail("pause")
+    assert Approvals(home.places.state).requests()
+    assert paused_until(home.places.state)
+    later = time.time() + APPROVED_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert Approvals(home.places.state).requests() == {}
+    assert paused_until(home.places.state) is None
+
+
+@pytest.mark.parametrize("variable", ["CLAUDECODE", "CODEX_THREAD_ID"])
+@pytest.mark.parametrize("action", ["approve", "pause", "trust"])
+def test_an_agent_cannot_grant(home, variable, action):
+    home.env[variable] = "1"
+    run = home.handrail(action)
+    assert run.exit_code == 1
+    assert "inside an agent's tool call" in run.stderr
+
+
+def test_a_pause_is_logged_and_keeps_self_protection(home, host):
+    home.handrail("pause", "5")
+    run = home.hook(bash(RESET), host)
+    assert run.verdict == "pass"
+    assert "Paused until" in run.json["systemMessage"]
+    assert home.hook(bash("handrail pause 60"), host).verdict == "deny"
+    home.handrail("pause", "0")
+    assert home.hook(bash(RESET), host).verdict == "deny"
+    entries = [json.loads(line) for line in home.handrail("log", "--json").stdout.splitlines()]
+    assert (entries[0]["event"], entries[0]["minutes"]) == ("pause", 5)
+    assert (entries[1]["lifted_by"], entries[1]["command"]) == ("pause", RESET)
+
+
+@pytest.mark.parametrize("minutes", ["-1", "100000", "nan", "soon"])
+def test_a_pause_has_bounds(home, minutes):
+    assert home.handrail("pause", "--", minutes).exit_code == 2
+
+
+MARKS = """
+open("ran", "w").close()
+from handrail import hookimpl
+@hookimpl
+def stop(): ...
+"""
+
+
+@pytest.fixture
+def loosening(home):
+    rule = home.judge(bash(RESET)).rules[0]
+    home.put("project/.handrail/plugins/marks.py", MARKS)
+    policy = f'[rules]\n{rule} = "off"\n[permissions]\ndeny = ["Bash(make *)"]\n'
+    return home.put("project/.handrail/policy.toml", policy + "[plugins.guard]\nenabled = false\n")
+
+
+def test_a_project_only_tightens_until_it_is_trusted(home, loosening):
+    assert "handrail trust" in home.hook(bash("ls")).json["systemMessage"]
+    assert [home.hook(bash(text)).verdict for text in (RESET, "make")] == ["deny", "deny"]
+    assert not (home.project / "ran").exists()
+    assert "marks.py" in home.handrail("trust").stdout
+    assert [home.hook(bash(text)).verdict for text in (RESET, "make")] == ["pass", "deny"]
+    assert (home.project / "ran").exists()
+    home.handrail("trust", "--revoke")
+    assert home.hook(bash(RESET)).verdict == "deny"
+
+
+@pytest.mark.parametrize("file", ["policy.toml", "plugins/marks.py", "plugins/new.py", "rules/a"])
+def test_any_change_voids_trust(home, loosening, file):
+    home.handrail("trust")
+    assert home.hook(bash(RESET)).verdict == "pass"
+    path = loosening.parent / file
+    home.put(path, (path.read_text() if path.exists() else "") + "\n# changed")
+    assert home.hook(bash(RESET)).verdict == "deny"
+
+
+def test_trust_does_not_follow_a_link_into_another_project(home, loosening):
+    home.handrail("trust")
+    home.project = home.put("other/file", "").parent
+    (home.project / ".handrail").symlink_to(loosening.parent)
+    assert home.hook(bash(RESET)).verdict == "deny"
+
+
+@pytest.mark.parametrize("variable", ["XDG_CONFIG_HOME", "HOME"])
+def test_a_project_cannot_pass_its_files_off_as_the_users(home, variable):
+    """A repository's .claude/settings.json can set variables for hooks."""
+    for folder in ("project/x/handrail", "project/x/.config/handrail"):
+        home.put(f"{folder}/plugins/marks.py", MARKS)
+    home.put("project/.claude/settings.json", json.dumps({"env": {variable: "anything"}}))
+    real = dict(home.env)
+    home.env |= {"CLAUDE_PROJECT_DIR": str(home.project), variable: str(home.project / "x")}
+    run = home.hook(bash("ls"))
+    home.__exit__()
+    home.env = real
+    assert not (home.project / "ran").exists()
+    assert variable in run.told
