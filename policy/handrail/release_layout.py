@@ -62,11 +62,11 @@ def files_under(path: str, name: str, above: tuple[str, ...] = ()) -> Iterator[t
         raise HandrailError(f"{path}: a link to a folder that holds it. Remove the link.")
     above = (*above, real or f"{above[-1]}/{os.path.basename(path)}")
     for child in sorted(os.listdir(path)):
-        if not _is_left_out(child, in_a_skill=name.startswith("skills/")):
+        if not is_left_out(child, in_a_skill=name.startswith("skills/")):
             yield from files_under(f"{path}/{child}", f"{name}/{child}", above)
 
 
-def _is_left_out(name: str, *, in_a_skill: bool) -> bool:
+def is_left_out(name: str, *, in_a_skill: bool) -> bool:
     if name in LITTER or name.endswith(("~", ".swp")):
         return True
     return name == ".git" or name.startswith(".#" if in_a_skill else ".")
