@@ -6,8 +6,8 @@ from itertools import product, takewhile
 
 from handrail import Command
 from handrail.policies.guard.call import Call
+from handrail.policies.guard.command_facts import COMMAND_FACTS, only_previews
 from handrail.policies.guard.conditions import Condition, Test, matching_rules
-from handrail.policies.guard.facts import COMMAND_FACTS, only_previews
 from handrail.policies.guard.globs import WILDCARDS, Globs
 from handrail.policies.guard.rule import Rule, Table
 

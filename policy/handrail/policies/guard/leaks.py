@@ -8,7 +8,7 @@ from itertools import islice
 from handrail import Finding, deny, withhold
 from handrail.places import absolute
 from handrail.policies.guard.call import Call
-from handrail.policies.guard.facts import REBUILDABLE
+from handrail.policies.guard.path_facts import REBUILDABLE
 
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|([^\s#]+))')
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")

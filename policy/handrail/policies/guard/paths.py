@@ -10,8 +10,8 @@ from handrail import UNKNOWN, PathPatterns
 from handrail.places import is_within
 from handrail.policies.guard.call import CHANGES, Access, Call
 from handrail.policies.guard.conditions import Condition, Test, matching_rules
-from handrail.policies.guard.facts import PATH_FACTS
 from handrail.policies.guard.globs import Globs
+from handrail.policies.guard.path_facts import PATH_FACTS
 from handrail.policies.guard.rule import Rule, Table
 
 _WORD = re.compile(r"[a-z0-9]+")

@@ -12,7 +12,7 @@ from handrail import UNKNOWN, Command
 from handrail.git import DEADLINE, GitError, query
 from handrail.places import is_within, project_root
 from handrail.policies.guard.call import Access, Call
-from handrail.policies.guard.facts import REBUILDABLE
+from handrail.policies.guard.path_facts import REBUILDABLE
 
 _MOST_PATHSPECS = 200
 _UNMERGED = {"DD", "AU", "UD", "UA", "DU", "AA", "UU"}

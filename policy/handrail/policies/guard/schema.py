@@ -10,7 +10,8 @@ from handrail import PathPatterns
 from handrail.files import read_toml
 from handrail.places import Host
 from handrail.policies.guard.call import PLACEHOLDERS, Kind
-from handrail.policies.guard.facts import COMMAND_FACTS, PATH_FACTS
+from handrail.policies.guard.command_facts import COMMAND_FACTS
+from handrail.policies.guard.path_facts import PATH_FACTS
 from handrail.policies.guard.rule import Table
 from handrail.policies.guard.zones import Zone
 from handrail.validation import closest, salvage

@@ -10,7 +10,8 @@ from handrail.places import is_within
 
 Zone = Literal["root", "system", "home", "project", "inside", "temp", "outside", "unknown"]
 
-_TEMP = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp")
+_MACOS_TEMP = ("/tmp", "/var/tmp", "/var/folders")
+_TEMP = (*_MACOS_TEMP, *(f"/private{folder}" for folder in _MACOS_TEMP), "/dev/shm")
 _SYSTEM = (
     r"(?i)(/private)?/((bin|boot|etc|home|lib\w*|sbin|usr|var|library|system|users)(/[^/]+)?"
     r"|applications|dev|media|mnt|nix|opt|private|proc|root|run|snap|srv|sys|volumes"

@@ -1,16 +1,13 @@
-"""The named facts that a rule can require. A fact answers None when it cannot tell."""
+"""The facts that a rule can require of a path. A fact answers None when it cannot tell."""
 
 import os
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from handrail import UNKNOWN, Command
-from handrail.places import absolute
+from handrail import UNKNOWN
 from handrail.policies.guard.call import Access, Call
 
-_PREVIEW_OPTIONS = ("--help", "-help", "--dry-run", "--dryrun")
-_FOR_REAL = {"false", "none", "0", "no"}
 _PASS_IT_ON = {"cat", "head", "tail", "base64", "scp", "rsync", "curl"}
 _MOST_ENTRIES = 2000
 
@@ -18,46 +15,6 @@ REBUILDABLE = {
     *("build", "_build", "dist", "out", "target", "coverage", "htmlcov", "tmp", ".cache"),
     *("node_modules", ".next", ".nuxt", ".turbo", ".gradle", "__pycache__", ".venv", "venv"),
     *(".tox", ".nox", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
-}
-
-
-def only_previews(command: Command) -> bool:
-    return command.argv[-1:] == ("-h",) or any(
-        name in command.options and _FOR_REAL.isdisjoint(command.options[name])
-        for name in _PREVIEW_OPTIONS
-    )
-
-
-def _unseen(source: str) -> Callable[[Command, Call], bool | None]:
-    answer = True if source == "download" else None
-    return lambda command, call: answer if command.code_from == source else False
-
-
-def _unknown_arguments(command: Command, call: Call) -> bool | None:
-    return None if any(word.startswith(UNKNOWN) for word in command.operands) else False
-
-
-def _waits_for_input(command: Command, call: Call) -> bool:
-    return command.stdin is None and not command.code_from and not command.script
-
-
-def _names_secret(command: Command, call: Call) -> bool:
-    return any(call.secret_rule(absolute(word, command.cwd, "/")) for word in command.operands)
-
-
-COMMAND_FACTS: dict[str, Callable[[Command, Call], bool | None]] = {
-    "downloaded-code": _unseen("download"),
-    "unknown-code": _unseen("unknown"),
-    "unknown-arguments": _unknown_arguments,
-    "waits-for-input": _waits_for_input,
-    "names-secret": _names_secret,
-    "one-operand": lambda command, call: len(command.operands) == 1,
-    "remote": lambda command, call: command.remote,
-    "in-script": lambda command, call: bool(command.script),
-    "tree-changed": lambda command, call: call.git.tree_changed(command),
-    "named-files-changed": lambda command, call: call.git.named_files_changed(command),
-    "cleans-work": lambda command, call: call.git.cleans_work(command),
-    "replaces-branch": lambda command, call: call.git.replaces_branch(command),
 }
 
 
@@ -124,6 +81,8 @@ def _script_set_up(access: Access, call: Call) -> bool:
     command = access.command
     if not (command and command.script):
         return False
+    if UNKNOWN in access.path:
+        return True
     name = os.path.basename(access.path)
     script = [each for each in call.effects.commands[:1000] if each.script and each.argv]
     if access.kind == "read":

@@ -1,0 +1,66 @@
+"""The facts that a rule can require of a command. A fact answers None when it cannot tell."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from handrail import UNKNOWN, Command
+from handrail.places import absolute
+from handrail.policies.guard.call import Call
+
+if TYPE_CHECKING:
+    from handrail.policies.guard.repository import Repositories
+
+_PREVIEW_OPTIONS = ("--help", "-help", "--dry-run", "--dryrun")
+_FOR_REAL = {"false", "none", "0", "no"}
+
+
+def only_previews(command: Command) -> bool:
+    return command.argv[-1:] == ("-h",) or any(
+        name in command.options and _FOR_REAL.isdisjoint(command.options[name])
+        for name in _PREVIEW_OPTIONS
+    )
+
+
+def _unseen(source: str) -> Callable[[Command, Call], bool | None]:
+    answer = True if source == "download" else None
+    return lambda command, call: answer if command.code_from == source else False
+
+
+def _unknown_arguments(command: Command, call: Call) -> bool | None:
+    return None if any(word.startswith(UNKNOWN) for word in command.operands) else False
+
+
+def _waits_for_input(command: Command, call: Call) -> bool:
+    return command.stdin is None and not command.code_from and not command.script
+
+
+def _names_secret(command: Command, call: Call) -> bool:
+    return any(call.secret_rule(absolute(word, command.cwd, "/")) for word in command.operands)
+
+
+def _from_git(
+    question: Callable[["Repositories"], Callable[[Command], bool | None]],
+) -> Callable[[Command, Call], bool | None]:
+    def fact(command: Command, call: Call) -> bool | None:
+        # A scratch repository that the call itself makes holds nobody's work.
+        scratch = call.zones.of(call.zones.real(command.cwd)) == "temp" and not command.remote
+        return False if scratch and not os.path.isdir(command.cwd) else question(call.git)(command)
+
+    return fact
+
+
+COMMAND_FACTS: dict[str, Callable[[Command, Call], bool | None]] = {
+    "downloaded-code": _unseen("download"),
+    "unknown-code": _unseen("unknown"),
+    "unknown-arguments": _unknown_arguments,
+    "waits-for-input": _waits_for_input,
+    "names-secret": _names_secret,
+    "one-operand": lambda command, call: len(command.operands) == 1,
+    "remote": lambda command, call: command.remote,
+    "in-script": lambda command, call: bool(command.script),
+    "tree-changed": _from_git(lambda git: git.tree_changed),
+    "named-files-changed": _from_git(lambda git: git.named_files_changed),
+    "cleans-work": _from_git(lambda git: git.cleans_work),
+    "replaces-branch": _from_git(lambda git: git.replaces_branch),
+}
