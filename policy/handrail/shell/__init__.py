@@ -7,7 +7,7 @@ from handrail.shell import code, tables
 from handrail.shell.syntax import MAX_TEXT, TOO_DEEP
 from handrail.shell.trace import Trace
 
-_STEPS = 10_000
+_STEPS = 5000
 _READ_OF_OVERSIZE = 16 * 1024
 
 
@@ -19,7 +19,7 @@ def analyse(text: str, cwd: str, env: Mapping[str, str]) -> Effects:
     ):
         unreadable = f"the command is longer than {MAX_TEXT >> 20} MiB"
         text = text[:_READ_OF_OVERSIZE].rpartition("\n")[0]
-    trace = Trace(env, _STEPS + len(text))
+    trace = Trace(env, _STEPS + len(text) // 8)
     trace.unreadable = unreadable
     shell = code.new_shell(trace, trace.path(cwd or UNKNOWN, UNKNOWN), {})
     try:
@@ -27,6 +27,8 @@ def analyse(text: str, cwd: str, env: Mapping[str, str]) -> Effects:
         shell.finish()
     except RecursionError:
         trace.unreadable = TOO_DEEP
+    except Exception as error:  # What was read before a fault here must still be judged.
+        trace.unreadable = f"the shell analysis failed with {type(error).__name__}"
     return trace.effects()
 
 

@@ -3,8 +3,13 @@
 from handrail.shell.tables import GENERIC, Option, Table
 
 _TAKE_THE_REST = frozenset(("command", "line", "package", "script"))
-_STANDS_IN = {"pattern": ("pattern", "patterns"), "program": ("program", "patterns")}
-_STANDS_IN |= {"script": ("code", "module"), "target": ("into",)}
+_STANDS_IN = {
+    "pattern": ("pattern", "patterns"),
+    "program": ("program", "patterns"),
+    "script": ("code", "module"),
+    "target": ("into",),
+}
+"""An operand with the role on the left is not expected after an option with one on the right."""
 
 
 class Arguments:

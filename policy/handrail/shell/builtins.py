@@ -1,71 +1,17 @@
 """The builtins that change the shell's own state or steer it."""
 
-import os
 import re
 from collections.abc import Callable
 
 from handrail.effects import UNKNOWN
-from handrail.shell import code, commands, expansion, printers
+from handrail.shell import code, commands, expansion, folders, printers
 from handrail.shell.call import Call
 from handrail.shell.parser import parse
 from handrail.shell.status import Jump, Status
 from handrail.shell.unknowns import is_opaque
-from handrail.shell.variables import ARGUMENTS, CWD
+from handrail.shell.variables import ARGUMENTS
 
-_FOLDERS = "pushd"
 _SHORT_OPTIONS = {"e": "errexit", "f": "noglob"}
-_RECENT_COMMANDS = 50
-
-
-def _cd(call: Call) -> Status | None:
-    shell, variables = call.shell, call.shell.variables
-    word = call.operands[0] if call.operands else variables.text("HOME")
-    if word == "-":
-        word = variables.text("OLDPWD")
-    if call.cwd == shell.stranded and word.startswith(".."):
-        return None  # The way back from a folder that was never entered.
-    target = call.path(word)
-    if "--physical" in call.options and UNKNOWN not in target:
-        target = os.path.realpath(target)
-    variables.set("OLDPWD", call.cwd)
-    variables.set(CWD, target)
-    if (
-        shell.remote
-        or UNKNOWN in target
-        or call.trace.is_folder(target)
-        or _may_be_made(call, target)
-    ):
-        return None
-    shell.stranded = shell.stranded or call.cwd
-    return Status.LOST
-
-
-def _may_be_made(call: Call, folder: str) -> bool:
-    """Whether an earlier command names the missing part of `folder`, or unpacks something."""
-    for _ in range(32):
-        parent = os.path.dirname(folder)
-        if os.path.isdir(parent):
-            break
-        folder = parent
-    name = os.path.basename(folder)
-    earlier = call.trace.commands[-_RECENT_COMMANDS:-1]
-    return call.trace.unpacked or any(
-        name in word for each in earlier if each.argv[0] != "cd" for word in each.argv[1:32]
-    )
-
-
-def _pushd(call: Call) -> Status | None:
-    variables = call.shell.variables
-    stack = variables.get(_FOLDERS) if _FOLDERS in variables.values else ()
-    if call.words[0] == "popd":
-        if stack:
-            variables.set(CWD, stack[0])
-            variables.set(_FOLDERS, *stack[1:])
-        return None
-    variables.set(_FOLDERS, call.cwd, *stack[:32])
-    if not call.operands or call.operands[0].startswith("+"):
-        call.operands = [UNKNOWN]
-    return _cd(call)
 
 
 def _declare(call: Call) -> None:
@@ -224,7 +170,7 @@ def _trap(call: Call) -> None:
 def _alias(call: Call) -> None:
     for word in call.operands:
         name, equals, text = word.partition("=")
-        if equals:
+        if equals and not call.script:  # A script's own aliases are off by default.
             call.shell.define(
                 name, *parse(f'{"command " * text.startswith(name + " ")}{text} "$@"')
             )
@@ -234,7 +180,7 @@ def _command(call: Call) -> Status:
     words = call.values("command")
     if call.table.prints:
         call.shell.output.append(printers.output(call))
-    if not words or call.trace.depth >= 32:
+    if not words or not call.shell.can_nest():
         return Status.UNSURE
     call.trace.depth += 1
     status = commands.run_unshadowed(call.inner(words))
@@ -245,8 +191,8 @@ def _command(call: Call) -> Status:
 BUILTINS: dict[str, Callable[[Call], Status | None]] = {
     name: builtin
     for names, builtin in {
-        "cd": _cd,
-        "pushd popd": _pushd,
+        "cd": folders.cd,
+        "pushd popd": folders.pushd,
         "export local declare typeset readonly": _declare,
         "unset": _unset,
         "set": _set,

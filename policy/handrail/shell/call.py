@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from handrail.effects import UNKNOWN, Command
 from handrail.shell import arguments, tables
+from handrail.shell.trace import Trace
 from handrail.shell.unknowns import known, untagged
 
 if TYPE_CHECKING:
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
 class Call:
     """Words and paths here keep their unknowns' tags; `command` is what is reported."""
 
+    shell: "Shell"
+    trace: Trace
+    words: list[str]
+    cwd: str
     command: Command
     table: tables.Table
     """With the keys that the given options switch on."""
@@ -59,6 +64,8 @@ class Call:
         self.roles, self.first_operand = read.roles, read.first_operand
         for folder in self.roles.get("cwd", ()):
             self.cwd = self.path(folder)
+        for file in self.roles.get("input", ()):
+            self.stdin = self.stdin if file == "-" else self.trace.text_of(self.path(file))
         argv, operands = (name, *self.words[1:]), (*read.subcommands, *read.operands)
         options, exports = self.options, self.exports()
         if UNKNOWN in "".join(argv):

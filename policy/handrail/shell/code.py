@@ -4,22 +4,21 @@ import os
 import re
 from functools import lru_cache
 from importlib import import_module
-from pathlib import Path
 
 from handrail.effects import UNKNOWN
-from handrail.errors import HandrailError
-from handrail.files import Stamp, read_text, stamp
 from handrail.shell import flow, tables
 from handrail.shell.call import Call
 from handrail.shell.parameters import ENVIRONMENT
 from handrail.shell.parser import parse
+from handrail.shell.saved import MAX_SAVED, saved_text
 from handrail.shell.syntax import Node, Source
 from handrail.shell.trace import Trace
 from handrail.shell.unknowns import DOWNLOAD, SETUP, is_opaque, untagged
 from handrail.shell.variables import ARGUMENTS, CWD, Changes, Variables
 
-_MAX_SCRIPT = 128 * 1024  # Larger ones are generated, like `configure`.
+_MAX_CODE = 1024 * 1024
 _SHEBANG = re.compile(r"#![ \t]*(?:\S*/env[ \t]+(?:-\S+[ \t]+)*)?(?:\S*/)?([\w.-]+)")
+_INSTALLED = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/local/bin/", "/opt/homebrew/")
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
 
@@ -66,12 +65,11 @@ def interpret(call: Call) -> str | None:
     return _run_code(call, language, text)
 
 
-def executable(call: Call) -> str | None:
+def executable(call: Call) -> None:
     """A program that is named by its path may be a script."""
-    if call.remote or call.words[0].startswith(("/usr/", "/bin/", "/sbin/", "/opt/homebrew/")):
-        return None
-    _run_file(call, None, call.words[0], call.words[1:])
-    return None
+    path = call.path(call.words[0])
+    if path in call.trace.texts or not path.startswith(_INSTALLED):
+        _run_file(call, None, call.words[0], call.words[1:])
 
 
 def source(call: Call, word: str, arguments: list[str]) -> None:
@@ -95,7 +93,7 @@ def source(call: Call, word: str, arguments: list[str]) -> None:
         variables.set(ARGUMENTS, *arguments)
     shell.script = untagged(path)
     shell.calls.append(path)
-    shell.run_parsed(*parsed)
+    _run_script(shell, parsed)
     shell.calls.pop()
     shell.script, shell.jump = outer, None
     variables.merge([kept])
@@ -120,7 +118,7 @@ def _run_code(call: Call, language: str, text: str) -> str | None:
         return in_new_shell(call, text, ["sh", *call.values("argument")])
     if "program" not in call.roles and not is_visible(call, text):
         return None
-    if len(text) <= _MAX_SCRIPT * 8 and call.shell.can_repeat():
+    if len(text) <= _MAX_CODE and call.shell.can_repeat():
         call.trace.steps -= len(text) >> 6
         reader = "python" if language == "python" else "tokens"
         import_module(f"handrail.shell.languages.{reader}").read(call, language, text)
@@ -143,46 +141,40 @@ def _run_file(call: Call, language: str | None, word: str, arguments: list[str])
         return None
     shell = _child(call, [word, *arguments])
     shell.script, shell.calls = untagged(path), [*call.shell.calls, path]
-    shell.run_parsed(*parsed)
+    _run_script(shell, parsed)
     shell.finish()
     return None
+
+
+def _run_script(shell: "flow.Shell", parsed: tuple[Node, Source]) -> None:
+    """Scripts have a budget of their own, so that a long one leaves the call's text readable."""
+    trace, steps = shell.trace, shell.trace.steps
+    trace.steps = trace.script_steps * 4
+    shell.run_parsed(*parsed)
+    trace.steps, trace.script_steps = steps, min(trace.script_steps, trace.steps // 4)
 
 
 def _script(call: Call, path: str, language: str | None) -> tuple[Node, Source] | None:
     """The shell script at `path`, as this call has left it, if there is one that can be read."""
     trace = call.trace
     text = trace.texts.get(path)
-    if text is not None and (copied := trace.origins.ending(text, "content")):
-        path, text = copied.path, None
+    if text is not None and (copied := trace.origins.ending(text[:2], "content")):
+        text = _on_disk(call, copied.path) + text[2:]  # A copy, or a file that was appended to.
     if text is not None and is_opaque(text):
         if DOWNLOAD in text:
             call.command.code_from = "download"
         return None
     if trace.script_steps <= 0 or language not in ("shell", None):
         return None
-    if text is None:
-        text = None if call.remote or UNKNOWN in path else _saved(path, _stamp(path))
-    if not text or len(text) > _MAX_SCRIPT or (language or _language(text)) != "shell":
+    text = _on_disk(call, path) if text is None else text
+    if not text or len(text) > MAX_SAVED or (language or _language(text)) != "shell":
         return None
     trace.script_steps -= 1 + (len(text) >> 8)
     return _parsed(text)
 
 
-def _stamp(path: str) -> Stamp:
-    try:
-        return stamp(path)
-    except ValueError:
-        return None
-
-
-@lru_cache(maxsize=32)
-def _saved(path: str, version: Stamp) -> str | None:
-    if version is None or version[1] > _MAX_SCRIPT or not os.path.isfile(path):
-        return None
-    try:
-        return read_text(Path(path))
-    except HandrailError:
-        return None
+def _on_disk(call: Call, path: str) -> str:
+    return "" if call.remote else saved_text(path)
 
 
 @lru_cache(maxsize=16)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from handrail.effects import UNKNOWN
-from handrail.shell import builtins, expansion, programs, redirects, skeleton
+from handrail.shell import builtins, expansion, programs, redirects, skeleton, tables
 from handrail.shell.call import Call
 from handrail.shell.status import Jump, Status
 from handrail.shell.syntax import SLOT, Group, Node, Simple
@@ -75,6 +75,8 @@ def _call_function(call: Call, definition: tuple[str, ...]) -> Status:
     if name in shell.calls[:-1] or not shell.can_repeat():  # Recursion is followed once.
         return Status.UNSURE
     body, source, script = shell.functions[int(definition[0])]
+    if script and not shell.script and tables.find(name) is not tables.GENERIC:
+        return run_unshadowed(call)  # A sourced wrapper must not make the call count as a script's.
     mark, outer_script = variables.mark(), shell.script
     shell.script = script or outer_script
     shell.calls.append(name)

@@ -1,12 +1,9 @@
 """Follows a shell's control flow, taking every way that it may go."""
 
-import os
 from collections.abc import Callable, Iterable
-
 from functools import partial
 
-from handrail.effects import UNKNOWN
-from handrail.shell import commands, expansion, globs, redirects
+from handrail.shell import commands, expansion, globs, loops, redirects
 from handrail.shell.parameters import stored_name
 from handrail.shell.parser import parse, statements
 from handrail.shell.status import Jump, Status
@@ -18,18 +15,16 @@ from handrail.shell.syntax import (
     Chain,
     Function,
     If,
-    Loop,
     Node,
     Redirected,
     Simple,
     Source,
 )
 from handrail.shell.trace import TOO_MUCH, Trace
-from handrail.shell.unknowns import NAME, derived
-from handrail.shell.variables import ARGUMENTS, CWD, Variables
+from handrail.shell.unknowns import derived, known
+from handrail.shell.variables import CWD, Changes, Variables
 
 Step = Callable[[], Status]
-_MAX_TURNS = 128
 _NO_SOURCE = Source()
 
 
@@ -67,6 +62,11 @@ class Shell:
         if self.trace.steps <= 0:
             self.give_up(TOO_MUCH)
         return self.trace.steps > 0
+
+    def can_nest(self) -> bool:
+        if self.trace.depth >= MAX_DEPTH:
+            self.give_up(TOO_DEEP)
+        return self.trace.depth < MAX_DEPTH
 
     def run_text(self, text: str) -> Status:
         self.trace.steps -= len(text) >> 6
@@ -111,8 +111,7 @@ class Shell:
         return output
 
     def nested(self, node: Node) -> Status:
-        if self.trace.depth >= MAX_DEPTH:
-            self.give_up(TOO_DEEP)
+        if not self.can_nest():
             return Status.UNSURE
         self.trace.depth += 1
         status = self.run(node)
@@ -139,7 +138,7 @@ class Shell:
             self.in_each_world([Simple(node.subject, [], [])], partial(self.case, node))
         else:
             head = Simple(" ".join(node.words or ()), [], [])
-            self.in_each_world([head], partial(self.loop, node))
+            self.in_each_world([head], partial(loops.run, self, node))
         return Status.UNSURE
 
     def define(self, name: str, body: Node, source: Source) -> None:
@@ -148,7 +147,8 @@ class Shell:
 
     def either(self, steps: Iterable[Step]) -> Status:
         """Run each of `steps` from the present state, and go on from where any of them ends."""
-        outer, ends, jumps, statuses, outputs = self.output, [], set(), set(), set()
+        outer, ends, statuses, outputs = self.output, [], set(), set()
+        jumps: set[Jump | None] = set()
         for step in steps:
             mark, self.output, self.jump = self.variables.mark(), [], None
             statuses.add(step())
@@ -159,7 +159,7 @@ class Shell:
             outputs.add("".join(self.output))
         self.variables.merge(ends)
         self.output, self.jump = outer, jumps.pop() if len(jumps) == 1 else None
-        outer.append(outputs.pop() if len(outputs) == 1 else _any_of(outputs))
+        outer.append(outputs.pop() if len(outputs) == 1 else derived("".join(outputs)))
         return statuses.pop() if len(statuses) == 1 else Status.UNSURE
 
     def in_each_world(self, nodes: list[Node], step: Step, *also: str) -> Status:
@@ -196,6 +196,8 @@ class Shell:
         elif node.kind == "&&":
             tests = [item for item in node.items[:-1] if commands.is_test(item)]
             status = self.in_each_world(tests, partial(self.and_or, node))
+        elif node.kind == "{":
+            self.run(node.items[0])  # Its status is left open: a `!` before it has been dropped.
         elif node.kind == "!":
             status = self.run(node.items[0]).negated()
         else:
@@ -210,7 +212,7 @@ class Shell:
 
     def and_or(self, node: Chain) -> Status:
         status = self.run(node.items[0])
-        skipped = []  # The states in which a run of `&&` may have stopped short.
+        skipped: list[Changes] = []  # The states in which a run of `&&` may have stopped short.
         mark = self.variables.mark()
         for operator, item in zip(node.operators, node.items[1:], strict=True):
             if self.jump and status.is_sure():
@@ -219,7 +221,10 @@ class Shell:
             if status is (Status.FALSE if operator == "&&" else Status.TRUE):
                 continue
             if operator == "||" and status is not Status.FALSE:
+                answered = bool(self.output and known(self.output[-1]))
                 self.either([partial(self.run, item), partial(self.run, NOTHING)])
+                if answered:  # `$(command -v a || command -v b)` prints one of the two.
+                    self.output.pop()
                 status = status if status is Status.LIKELY else Status.UNSURE
                 continue
             if status is Status.UNSURE and len(skipped) < 8:
@@ -262,69 +267,3 @@ class Shell:
         else:
             steps.append(partial(self.run, NOTHING))
         return self.either(steps)
-
-    def loop(self, node: Loop) -> Status:
-        self.loops += 1
-        if node.variable is None:
-            self.repeat(node.body)
-        else:
-            given = self.variables.get(ARGUMENTS)
-            items = list(given) if node.words is None else expansion.fields(self, node.words)
-            for turn, item in enumerate(_bounded(items)):
-                if turn and not self.can_repeat():
-                    break
-                self.variables.set(node.variable, item)
-                if UNKNOWN in item:
-                    self.repeat(node.body)
-                elif not self.turn(node.body):
-                    break
-        self.loops -= 1
-        return Status.UNSURE
-
-    def turn(self, body: Node) -> bool:
-        """Run a loop's body once. False when the loop surely ends there."""
-        self.trace.steps -= 1
-        self.nested(body)
-        jump = self.jump
-        if jump in (Jump.BREAK, Jump.CONTINUE):
-            self.jump = None
-        return jump in (None, Jump.CONTINUE)
-
-    def repeat(self, body: Node) -> None:
-        """A loop of unknown length: turn while that uses up input or gives new values."""
-        for turn in range(_MAX_TURNS):
-            mark, stdin, arguments = (
-                self.variables.mark(),
-                self.stdin,
-                self.variables.get(ARGUMENTS),
-            )
-            more = self.turn(body)
-            self.jump = None
-            changes = self.variables.undo(mark)
-            fresh = any(
-                not {*new} <= {*self.variables.choices(name)} for name, new in changes.items()
-            )
-            consumed = self.stdin != stdin or changes.get(ARGUMENTS, (arguments,)) != (arguments,)
-            self.variables.merge([changes] if consumed or turn == 0 else [changes, {}])
-            again = bool(self.stdin) if self.stdin != stdin else consumed and turn < 16
-            if not (more and (again or (fresh and not consumed and turn == 0 and self.loops < 3))):
-                return
-            if not self.can_repeat():
-                return
-        self.stdin = UNKNOWN
-        self.turn(body)
-
-
-def _bounded(items: list[str]) -> list[str]:
-    """Past a bound, one partly unknown item stands for the rest."""
-    if len(items) <= _MAX_TURNS:
-        return items
-    rest = items[_MAX_TURNS:]
-    prefix = os.path.commonprefix(rest)
-    suffix = os.path.commonprefix([item[len(prefix) :][::-1] for item in rest])[::-1]
-    unknown = UNKNOWN if any("/" in item[len(prefix) :] for item in rest) else NAME
-    return [*items[:_MAX_TURNS], prefix + unknown + suffix]
-
-
-def _any_of(outputs: set[str]) -> str:
-    return derived("".join(outputs))

@@ -18,7 +18,18 @@ _CHANGES: dict[str, ChangeKind] = {
     "metadata": "metadata",
 }
 _FILE_ROLES = frozenset(
-    (*_CHANGES, "read", "list", "patterns", "revision", "upload", "url", "folder", "unpack")
+    (
+        *_CHANGES,
+        "read",
+        "input",
+        "list",
+        "patterns",
+        "revision",
+        "upload",
+        "url",
+        "folder",
+        "unpack",
+    )
 )
 _UPLOAD = re.compile(r"(?:^@|^[\w.\[\]-]+(?::?=)?@|^[\w.\[\]-]+=<)([^;]+)")
 _ELSEWHERE = re.compile(r"(\w+://[^/]*|[^/:]+:)(.*)", re.S)
@@ -137,7 +148,7 @@ def _transfer(call: Call, word: str, origin: tuple[str, Command], end: tuple[str
     if table.copies == "link":
         trace.change(goal, "write", writer)
         symbolic = "--symbolic" in call.options and "--relative" not in call.options
-        trace.links[goal] = trace.path(word, os.path.dirname(goal)) if symbolic else source
+        trace.link(goal, trace.path(word, os.path.dirname(goal)) if symbolic else source)
         return
     folder = trace.is_folder(source)
     text, excludes = trace.text_of(source), _filters(call)[1]

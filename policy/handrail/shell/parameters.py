@@ -22,7 +22,7 @@ ENVIRONMENT = (
     *(f"XDG_{kind}_HOME" for kind in ("CONFIG", "DATA", "STATE", "CACHE")),
     "XDG_RUNTIME_DIR",
 )
-_NUMBERS = frozenset("$ ! ? RANDOM SRANDOM PPID BASHPID UID EUID SECONDS EPOCHSECONDS".split())
+_NUMBERS = {*"$!?", "RANDOM", "SRANDOM", "PPID", "BASHPID", "UID", "EUID", "EPOCHSECONDS"}
 _INTEGER = re.compile(r"\s*-?[0-9]{1,9}\s*")
 _MAX_EDITED = 1024
 
@@ -105,7 +105,7 @@ def _edited(shell: "Shell", parameter: Parameter, value: Value) -> Value:
         return _sliced(parameter, value, expansion.text(shell, argument).split(":"))
     word, _, replacement = argument.partition("/") if operator[:1] == "/" else (argument, "", "")
     pattern, replacement = expansion.pattern(shell, word), expansion.text(shell, replacement)
-    shell.trace.steps -= len(value)
+    shell.trace.steps -= len(value) + (sum(map(len, value)) >> 5)
     if UNKNOWN in pattern or shell.trace.steps <= 0:
         return (UNKNOWN,)
     return tuple(_edit(element, operator, pattern, replacement) for element in value)

@@ -28,9 +28,9 @@ def statements(text: str, source: Source) -> Node:
 
 
 def _compound(text: str) -> Node | None:
-    from handrail.shell import with_tree_sitter
+    from handrail.shell import masking, with_tree_sitter
 
-    masked = skeleton.mask(text)
+    text, masked = masking.mask(text)
     node = with_tree_sitter.read(text, masked)
     if node is None and len(text) <= _BASHLEX_LIMIT:
         from handrail.shell import with_bashlex

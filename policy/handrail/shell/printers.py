@@ -80,7 +80,7 @@ def _each(change: Callable[[Call, str], str]) -> Callable[[Call], str]:
 
 def _parent(call: Call, word: str) -> str:
     head, _, tail = (word.rstrip("/") or word[:1]).rpartition("/")
-    if UNKNOWN in tail and not tail.startswith("tmp."):
+    if UNKNOWN in tail and not call.trace.origins.ending(tail, "fresh"):
         return f"{head}/{UNKNOWN}" if call.trace.origins.ending(tail, "found") else UNKNOWN
     return head or ("/" if word.startswith("/") else ".")
 

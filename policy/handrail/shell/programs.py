@@ -6,7 +6,6 @@ from importlib import import_module
 from handrail.effects import UNKNOWN
 from handrail.shell import code, operands, printers, tables
 from handrail.shell.call import Call
-from handrail.shell.syntax import MAX_DEPTH, TOO_DEEP
 from handrail.shell.unknowns import DOWNLOAD, SETUP, derived
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
@@ -17,14 +16,15 @@ def run(call: Call) -> str:
     """Returns what the program prints."""
     word = call.words[0]
     call.record()
-    name = call.command.argv[0]
-    if UNKNOWN in name and not name.startswith("tmp."):
+    if UNKNOWN in call.command.argv[0] and not call.trace.origins.ending(word, "fresh"):
         if not word.startswith(SETUP):
             call.command.code_from = "download" if DOWNLOAD in word else "unknown"
         return UNKNOWN
     if call.table.inert or "--help" in call.options:
         return UNKNOWN
-    printed = code.executable(call) if "/" in word else None
+    if "/" in word:
+        code.executable(call)
+    printed = None
     if call.table.reader:
         printed = import_module(f"handrail.shell.readers.{call.table.reader}").read(call)
     if printed is None:
@@ -49,10 +49,7 @@ def start(call: Call, words: list[str]) -> str:
     if call.table.remote:
         inner.remote, inner.cwd = True, (call.values("workdir") or [UNKNOWN])[-1]
         inner.cwd = call.trace.path(inner.cwd, UNKNOWN)
-    if not inner.words:
-        return UNKNOWN
-    if call.trace.depth >= MAX_DEPTH:
-        call.shell.give_up(TOO_DEEP)
+    if not inner.words or not call.shell.can_nest():
         return UNKNOWN
     call.trace.depth += 1
     call.trace.steps -= 1 + (len(words) >> 3)

@@ -37,8 +37,8 @@ def around(
     for path in inputs:
         trace.read(path, command, content=tables.find(command.argv[0]).operands != ["list*"])
     for path, appends, is_stdout in outputs:
-        kind = "append" if appends else "write"
-        trace.change(path, kind, command, text=printed if is_stdout else None)
+        added = printed if is_stdout else None
+        trace.change(path, "append" if appends else "write", command, text=added)
     return status
 
 

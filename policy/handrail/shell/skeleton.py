@@ -1,15 +1,15 @@
-"""Reads the words and redirects of a skeleton, and masks them for the parsers."""
+"""Reads the words and redirects of a skeleton."""
 
 import re
 
 from handrail.shell.syntax import CLOSE, OPEN, Chain, Node, Redirect, Redirected, Simple, sequence
 
-_WORD = r"[^ \t\n;&|<>()]++"
+WORD = r"[^ \t\n;&|<>()]++"
 _OPERATOR = rf"<{OPEN}{CLOSE}|<<<|&>>?|[<>]&|>>|>\||<>|[<>]"
-_REDIRECT = rf"((?<![^\s;&|()])(?:[0-9]++|\{{\w++\}})|)({_OPERATOR})[ \t]*+({_WORD})"
-_ITEM = re.compile(f"{_REDIRECT}|({_WORD})")
-_WORDS = re.compile(_WORD)
-_REDIRECTS = re.compile(rf"(?:[ \t]*+{_REDIRECT})+")
+REDIRECT = rf"((?<![^\s;&|()])(?:[0-9]++|\{{\w++\}})|)({_OPERATOR})[ \t]*+({WORD})"
+_ITEM = re.compile(f"{REDIRECT}|({WORD})")
+_WORDS = re.compile(WORD)
+_REDIRECTS = re.compile(rf"(?:[ \t]*+{REDIRECT})+")
 _KEYWORDS = "if then elif else fi for select while until do done case in esac function { } !"
 KEYWORDS = frozenset(_KEYWORDS.split())
 _SEPARATOR = re.compile(r"(&&|\|\||(?<!>)\|&?|(?<![<>])&(?!>)|[;\n()])")
@@ -43,23 +43,6 @@ def redirected(node: Node, skeleton: str, end: int) -> Node:
     """A compound command, with the redirects that follow its end."""
     trailing = _REDIRECTS.match(skeleton, end)
     return Redirected(node, simple(trailing[0]).redirects) if trailing else node
-
-
-def mask(skeleton: str) -> str:
-    """Text of the same length with only keywords and control operators left to read."""
-
-    def hide(found: re.Match[str]) -> str:
-        text = found[0]
-        if found["closer"]:  # `redirected` finds these again.
-            return found["closer"].ljust(len(text))
-        if found["timer"]:
-            return " " * len(text)
-        return text if text in KEYWORDS else "x" * len(text)
-
-    closed = rf"(?P<closer>\)|(?:done|fi|esac|\}})(?![^ \t<>&]))(?:[ \t]*+{_REDIRECT})+"
-    timer = r"(?P<timer>(?:time(?: -p)?|coproc)[ \t]++(?=[({]|(?:if|for|while|until|case)\s))"
-    masked = re.sub(f"{closed}|{timer}|{_REDIRECT}|{_WORD}", hide, skeleton)
-    return masked.replace("|&", "| ")
 
 
 def flat(skeleton: str, *, lenient: bool = False) -> Node | None:

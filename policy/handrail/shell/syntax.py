@@ -92,7 +92,7 @@ class Simple(NamedTuple):
 
 
 class Chain(NamedTuple):
-    """Statements joined in one way: `;` `|` `&&` (and `||`), or one under `(` `&` or `!`."""
+    """Statements joined in one way: `;` `|` `&&` (and `||`), or one under `{` `(` `&` or `!`."""
 
     kind: str
     items: "list[Node]"

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from typing import Literal
 
 from handrail.effects import UNKNOWN, Command, Effects, FileChange, FileRead
-from handrail.places import upwards
-from handrail.shell.unknowns import NAME, Origin, Origins, known, untagged
+from handrail.places import is_within
+from handrail.shell.unknowns import NAME, Origin, Origins, derived, known, untagged
 
 ChangeKind = Literal["write", "append", "edit", "delete", "metadata"]
 TOO_MUCH = "the command expands to more than can be followed"
+MAX_PATH = 4096
+_MAX_LINKS = 32
 _STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty", "/dev/zero", "/proc/self/fd/")
 
 
@@ -44,13 +46,17 @@ class Trace:
         if not word.startswith("/") and (not word.startswith(UNKNOWN) or word.startswith(NAME)):
             word = f"{cwd}/{word}"
         path = _normalised(word)
-        if self.links and len(path) < 4096:
-            for _ in range(8):
-                link = next((each for each in upwards(path) if each in self.links), None)
-                if link is None or (link == path and not follow):
-                    break
-                path = _normalised(self.links[link] + path[len(link) :])
+        for _ in range(8 if self.links else 0):
+            link = next((each for each in self.links if is_within(path, each)), None)
+            if link is None or (link == path and not follow):
+                break
+            path = _normalised(self.links[link] + path[len(link) :])
         return path
+
+    def link(self, path: str, target: str) -> None:
+        if len(self.links) >= _MAX_LINKS:
+            del self.links[next(iter(self.links))]
+        self.links[path] = target if len(target) <= MAX_PATH else UNKNOWN
 
     def is_folder(self, path: str) -> bool:
         return path in self.folders or os.path.isdir(path)
@@ -122,6 +128,8 @@ class Trace:
         if kind == "delete":
             self.texts.pop(path, None)
             self.links.pop(path, None)
+        elif kind == "edit":
+            self.texts[path] = derived(self.texts.get(path))
         elif kind == "write":
             self.texts[path] = UNKNOWN if text is None else text
         elif kind == "append" and text and self.steps > 0:

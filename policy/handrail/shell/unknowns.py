@@ -23,7 +23,7 @@ _OPAQUE = re.compile(rf"(?:\s*+{UNKNOWN}{_TAGS}?)++\s*+")
 
 class Origin(NamedTuple):
     kind: str
-    """`found` for the files that a search picks below `path`; `content` for a file's text."""
+    """`found`: what a search picks below `path`; `content`: its text; `fresh`: a temp name."""
     path: str = ""
     globs: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()

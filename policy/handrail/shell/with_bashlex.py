@@ -32,7 +32,7 @@ def _node(tree: Any, skeleton: str) -> Node:
         if part.kind not in ("reservedword", "pipe", "word", "operator")
     ]
     if tree.kind == "compound":
-        return redirected(Chain("(" if opener == "(" else ";", inner), skeleton, tree.pos[1])
+        return redirected(Chain(opener, inner) if opener else inner[0], skeleton, tree.pos[1])
     if tree.kind == "pipeline":
         node = inner[0] if len(inner) == 1 else Chain("|", inner)
         return Chain("!", [node]) if opener == "!" else node

@@ -20,6 +20,7 @@ from handrail.shell.syntax import (
 )
 
 Tree = tree_sitter.Node
+_CHUNK = 2048
 
 
 class _Misread(Exception):
@@ -32,10 +33,24 @@ def _parser() -> tree_sitter.Parser:
 
 
 def read(skeleton: str, masked: str) -> Node | None:
-    root = _parser().parse(masked.encode() + b"\n").root_node
+    root = _root(masked.encode() + b"\n")
     try:
-        return None if root.has_error else _Reader(skeleton).block(root.children)
+        return None if root is None or root.has_error else _Reader(skeleton).block(root.children)
     except _Misread:
+        return None
+
+
+def _root(data: bytes) -> Tree | None:
+    if len(data) <= _CHUNK:
+        return _parser().parse(data).root_node
+    try:  # Stop at the first error: recovering from many takes quadratic time.
+        return (
+            _parser()
+            .parse(lambda at, _: data[at : at + _CHUNK], progress_callback=lambda _, failed: failed)
+            .root_node
+        )
+    except ValueError:
+        _parser().reset()
         return None
 
 
@@ -91,7 +106,7 @@ class _Reader:
         return Chain("(", [self.block(tree.children)])
 
     def read_compound_statement(self, tree: Tree) -> Node:
-        return Chain(";", [self.block(tree.children)])
+        return Chain("{", [self.block(tree.children)])
 
     def read_do_group(self, tree: Tree) -> Node:
         return self.block(tree.children)

@@ -9,6 +9,11 @@ from handrail.shell.trace import ChangeKind
 from handrail.shell.unknowns import DOWNLOAD
 
 Argument = str | list[str]
+EFFECTIVE = frozenset(
+    {"open", "read", "write", "append", "delete", "delete-tree", "metadata", "copy", "move"}
+    | {"shell", "run", "evaluate", "load"}
+)
+"""The meanings that have an effect. The others only give a value."""
 
 
 def perform(call: Call, meaning: str, arguments: list[Argument]) -> str:
@@ -83,12 +88,12 @@ def _touch(call: Call, meaning: str, word: str, second: str) -> None:
     if meaning == "open":  # Perl puts the mode before the name.
         mode, text = second if len(second) < 4 else "", None
         if word[0] in "<>":
-            mode, word = word[:2], word.lstrip("<> ") or second
+            mode, word = word[0] * (1 + word.startswith(">>")), word.lstrip("<> ") or second
         writes = "w" in mode or "x" in mode or ">" in mode
         meaning = "append" if "a" in mode or mode == ">>" else "write" if writes else "read"
         if "+" in mode and meaning == "read":
             trace.change(call.path(word), "edit", call.command)
-    if meaning == "read":
+    if meaning == "read" or (meaning == "import" and word[0] in "./"):
         trace.read(call.path(word), call.command)
     elif meaning in ("delete", "delete-tree"):
         operands.delete(call, word, recursive=meaning == "delete-tree")

@@ -8,7 +8,7 @@ from functools import cache
 from handrail.effects import UNKNOWN
 from handrail.shell import tables
 from handrail.shell.call import Call
-from handrail.shell.languages.calls import Argument, perform
+from handrail.shell.languages.calls import EFFECTIVE, Argument, perform
 from handrail.shell.unknowns import DOWNLOAD, untagged
 
 _MAX_VALUE = 64 * 1024
@@ -18,10 +18,8 @@ _STAND_IN = "_unknown_"  # For what the shell fills in; valid in a string and ou
 @cache
 def _worth_parsing() -> re.Pattern[str]:
     """Most code makes none of the calls that have an effect."""
-    harmless = ("join", "same", "expand", "home", "cwd", "parent", "variable", "temporary")
-    harmless += ("chdir", "split", "download")
     calls = tables.find("python()").calls
-    names = {name.rpartition(".")[2] for name, kind in calls.items() if kind not in harmless}
+    names = {name.rpartition(".")[2] for name, kind in calls.items() if kind in EFFECTIVE}
     return re.compile(rf"\b(?:{'|'.join(sorted(names))})(?:\s*\(| as )")
 
 
@@ -45,6 +43,7 @@ class _Reader:
         self.meanings = tables.find("python()").calls
         self.imports: dict[str, str] = {}
         self.values: dict[str, Argument] = {"sys.argv": ["-c", *call.values("--")]}
+        self.values["sys.executable"] = "python"
 
     def value(self, node: ast.AST) -> Argument:
         self.call.trace.steps -= isinstance(node, ast.stmt)
@@ -158,7 +157,8 @@ class _Reader:
             return perform(self.call, "parent", [owner])
         if owner == DOWNLOAD:
             return DOWNLOAD
-        return self.values.get(self.name(node), UNKNOWN) if node.attr == "argv" else UNKNOWN
+        is_known = node.attr in ("argv", "executable")
+        return self.values.get(self.name(node), UNKNOWN) if is_known else UNKNOWN
 
     def read_Subscript(self, node: ast.Subscript) -> str:
         owner, key = self.value(node.value), self.text(node.slice)
@@ -183,6 +183,8 @@ class _Reader:
         if meaning is None:
             return UNKNOWN
         arguments += [named[key] for key in ("file", "path", "args", "mode") if key in named]
+        if meaning == "load":  # `parser.read(path)`
+            return perform(self.call, "read", arguments[1:])
         if meaning == "split":
             return arguments[0].split() if arguments and isinstance(arguments[0], str) else UNKNOWN
         if meaning != "shell":

@@ -63,12 +63,17 @@ class _Reader:
         if self.accept("="):
             self.values[token] = self.expression(depth + 1)
         elif meaning := self.meaning(token):
-            return self.invoke(meaning, depth)
+            value = self.invoke(meaning, depth)
+            if meaning == "import" and self.accept("."):  # `require("os").homedir()`
+                return self.term(depth + 1)
+            return value
         return self.values.get(token, UNKNOWN)
 
     def meaning(self, name: str) -> str | None:
         """`.name` in a table matches on any owner."""
         last = name.rpartition(".")[2]
+        if self.at > 2 and self.tokens[self.at - 3 : self.at - 1] == ["/", "."]:
+            return None  # A method of a regular expression.
         return self.meanings.get(name) or self.meanings.get("." + last)
 
     def string(self, token: str) -> str:

@@ -4,18 +4,15 @@ import os
 import re
 import shlex
 from functools import lru_cache
-from pathlib import Path
 
 from handrail.effects import UNKNOWN
-from handrail.errors import HandrailError
-from handrail.files import Stamp, read_text, stamp
 from handrail.places import absolute, project_root
 from handrail.shell import code, programs
 from handrail.shell.call import Call
+from handrail.shell.saved import saved_text
 
 _LINE = re.compile(r"^[ \t]*(?:\[(\w+)[^\]\n]*\][ \t]*)?(?:([\w-]+)[ \t]*=((?:\\\n|.)*))?", re.M)
 _VALUE = re.compile(r'\\(.)|"|[#;]|[^\\"#;]+', re.S)
-_MAX_CONFIG = 1024 * 1024
 _MAX_FILES = 16
 
 
@@ -72,7 +69,7 @@ def _saved_aliases(call: Call) -> dict[str, str]:
         if not waiting:
             break
         path = waiting.pop()
-        for section, key, value in _settings(path, stamp(path)):
+        for section, key, value in _settings(saved_text(path)):
             if section == "alias":
                 aliases[key] = value
             elif key == "path":
@@ -82,26 +79,19 @@ def _saved_aliases(call: Call) -> dict[str, str]:
 
 def _repository_config(root: str) -> str:
     """A linked worktree's `.git` is a file that leads into the main one."""
-    pointer = _text(f"{root}/.git", stamp(f"{root}/.git")).removeprefix("gitdir:").strip()
+    pointer = saved_text(f"{root}/.git").removeprefix("gitdir:").strip()
     folder = os.path.join(root, pointer or ".git")
     return re.sub("/worktrees/[^/]+$", "", folder) + "/config"
 
 
 @lru_cache(maxsize=32)
-def _settings(path: str, version: Stamp) -> list[tuple[str, str, str]]:
+def _settings(text: str) -> list[tuple[str, str, str]]:
     section, found = "", []
-    for header, key, value in _LINE.findall(_text(path, version)):
+    for header, key, value in _LINE.findall(text):
         section = header.lower() or section
         if key and section in ("alias", "include", "includeif"):
             found.append((section, key.lower(), _unquoted(value)))
     return found
-
-
-def _text(path: str, version: Stamp) -> str:
-    try:
-        return read_text(Path(path)) if version and version[1] <= _MAX_CONFIG else ""
-    except HandrailError:
-        return ""
 
 
 def _unquoted(value: str) -> str:
