@@ -4,7 +4,9 @@
 #
 # Arguments: host, event, resident's key, python, this file, pinned policy folder or "".
 # The bytes are described in handrail/resident/wire.py.
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2094,SC3045
+
+set +eu  # bash inherits its options from the environment.
 
 [ -x "$4" ] || { echo "Handrail: its Python is missing: $4" >&2; exit; }
 
@@ -61,7 +63,7 @@ else
 fi
 
 hr_ask_resident() {
-    hr_line= hr_slot=0 hr_writer=
+    hr_line='' hr_slot=0 hr_writer=''
     [ -O "$hr_run" ] && [ -p "$hr_run/control" ] || return
     set -C
     until true >"$hr_run/$hr_slot.busy"; do
