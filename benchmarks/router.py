@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import Row, cli, hook, in_process_hook, main, race
-
 from handrail.router import evaluation
 from handrail.router.index import STRATEGIES
 from handrail.router.prompts import read_prompt
 from handrail.router.strategy import Corpus
 from handrail.testing import Home, bash, prompt
+from harness import Row, cli, hook, in_process_hook, main, race
 
 DEVELOPER_SET = Path(__file__).with_name("data") / "developer-prompts.json"
 ROUNDS = 200
@@ -25,7 +24,7 @@ DRAWS = 10
 
 
 def install(home: Home, skills: list[dict[str, Any]], count: int) -> None:
-    """`count` skills with 15 positives each. Past the set's own, they are blends of other topics."""
+    """`count` skills with 15 positives each. Past the set's own, they are made of its words."""
     chance = random.Random(0)
     words = " ".join(text for skill in skills for text in skill["positive"]).split()
     for number in range(count):

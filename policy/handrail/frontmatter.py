@@ -63,7 +63,7 @@ def _load(source: str) -> tuple[dict[str, Any], str]:
 
     try:
         fields = yaml.safe_load(source.expandtabs(2)) or {}
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except Exception as error:  # PyYAML lets through whatever a bad date or tag raises.
         mark = getattr(error, "problem_mark", None)
         place = f" on line {mark.line + 2}" if mark else ""
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]

@@ -1,5 +1,6 @@
 """`handrail route`."""
 
+import gc
 import json
 import os
 import sys
@@ -115,8 +116,11 @@ def _build(host: Host, strategy: str | None) -> "tuple[Scope, Index]":
     places, cwd = Places.from_env(), os.getcwd()
     policy = load_policy(places, project_folders(cwd, cwd))
     chosen, problems = plugin_settings(Settings, "router", policy)
-    settings = (chosen or Settings.model_construct()).model_copy(update={"strategy": strategy} if strategy else {})
+    settings = (chosen or Settings.model_construct()).model_copy(
+        update={"strategy": strategy} if strategy else {}
+    )
     scope = Scope.of(host, places, cwd, project_root(cwd, str(places.home)), settings)
+    gc.disable()  # Building makes many objects, and no garbage to speak of.
     built = Index.build(scope)
     if not is_enabled("router", policy):
         problems.append("The router is switched off under [plugins.router], so no hint is given.")

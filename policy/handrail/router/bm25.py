@@ -45,6 +45,8 @@ class Collection:
         self._terms: dict[str, _Term] = {}
 
     def weight(self, term: str) -> float:
+        if found := self._terms.get(term):
+            return found.weight
         return self._term(term).weight if term in self.postings else self._weigh(term, 0)
 
     def share(self, term: str, document: int, *, less: int = 0) -> float:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+MAX_SUGGESTIONS = 3
 MAX_RIVALS = 3
 
 
@@ -64,19 +65,19 @@ class Replay:
     owner: int
     positive: bool
     passing: list[int]
-    """The skills that it would bring up, best first."""
+    """The skills that pass their thresholds, best first."""
 
 
 def cross_evaluate(replays: Iterable[Replay], names: list[str]) -> list[Tally]:
     """A skill is charged for showing on another's positive or on one of its own negatives."""
     tallies = [Tally() for _ in names]
     for replay in replays:
-        own = tallies[replay.owner]
+        own, suggested = tallies[replay.owner], replay.passing[:MAX_SUGGESTIONS]
         if not replay.positive:
-            own.wrong += replay.owner in replay.passing
+            own.wrong += replay.owner in suggested
             continue
         own.wanted += 1
-        for skill in replay.passing:
+        for skill in suggested:
             if skill == replay.owner:
                 own.right += 1
             else:

@@ -1,5 +1,6 @@
 """The pooled strategy's scores: each skill is one document, made of all that describes it."""
 
+import heapq
 import re
 import statistics
 from collections import Counter
@@ -97,12 +98,13 @@ class Pool:
         weights = {term: weight(term) for term in terms if " " not in term}
         mass = sum(weights.values()) + sum(weight(t) for t in terms if " " in t and t in known)
         # What a prompt says past its first ten words is mostly background, and dilutes less.
-        divisor = min(mass, LONG_PROMPT) ** 0.5 * max(1, mass / LONG_PROMPT) ** 0.25
+        divisor = min(mass, LONG_PROMPT) ** 0.5 * max(1, mass / LONG_PROMPT) ** 0.25 or 1
         if not pasted:
-            return Query(terms, weights, divisor or 1, {}, 0)
+            return Query(terms, weights, divisor, {}, 0)
         pasted = {t: w for t, w in pasted.items() if t in known and t not in terms and _tells(t)}
         share = min(PASTED_WEIGHT, PASTED_MASS / (sum(map(weight, pasted)) or 1))
-        return Query(terms, weights, max(divisor, LONG_PROMPT**0.5), pasted, share)
+        # A short request has a small divisor, which must not magnify the paste.
+        return Query(terms, weights, divisor, pasted, share * min(1, divisor / LONG_PROMPT**0.5))
 
     def scores(self, query: Query) -> list[int]:
         scores = self.skills.scores(query.terms)
@@ -118,7 +120,7 @@ class Pool:
             (f"{word} (pasted)", query.pasted_weight * self.skills.share(term, skill))
             for term, word in query.pasted.items()
         ]
-        field = _field(sorted(self.scores(query), reverse=True)) / UNIT
+        field = _field(best(self.scores(query), 3)) / UNIT
         parts: dict[str, float] = {}
         for label, share in [*shares, ("(shared with other skills)", -field)]:
             if share:
@@ -168,20 +170,28 @@ class Pool:
         return kind * idf(self._documents, min(self._documents, holding + imagined))
 
 
-def leaders(scores: list[int], query: Query, count: int) -> list[Leader]:
-    ordered = sorted(scores, reverse=True)
-    field, skill, found = _field(ordered), -1, []
-    for place, score in enumerate(ordered[:count]):
-        if score > field:
-            skill = scores.index(score, skill + 1 if place and score == ordered[place - 1] else 0)
-            final = (score - field) / UNIT / query.divisor
-            found.append(Leader(skill, final, score >= MARGIN * ordered[0]))
+def best(scores: list[int], count: int) -> list[tuple[int, int]]:
+    """The highest scores, each with its skill."""
+    found: list[tuple[int, int]] = []
+    for score in heapq.nlargest(count, scores):
+        after = found[-1][1] + 1 if found and found[-1][0] == score else 0
+        found.append((score, scores.index(score, after)))
     return found
 
 
-def _field(ordered: list[int]) -> float:
+def leaders(ordered: list[tuple[int, int]], query: Query) -> list[Leader]:
+    """Takes at least the three best, if there are as many."""
+    field = _field(ordered)
+    return [
+        Leader(skill, (score - field) / UNIT / query.divisor, score >= MARGIN * ordered[0][0])
+        for score, skill in ordered
+        if score > field
+    ]
+
+
+def _field(ordered: list[tuple[int, int]]) -> float:
     """What a skill loses for words that suit many: a share of the third best score."""
-    return FIELD_SHARE * ordered[2] if len(ordered) > 2 else 0
+    return FIELD_SHARE * ordered[2][0] if len(ordered) > 2 else 0
 
 
 def _tells(term: str) -> bool:

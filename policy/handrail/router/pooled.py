@@ -5,10 +5,16 @@ from typing import Any, NamedTuple, Self
 
 from handrail.router import strategy
 from handrail.router.bm25 import UNIT
-from handrail.router.calibration import Replay, Standing, cross_evaluate, fit_threshold
-from handrail.router.pool import Leader, Pool, Query, Terms, leaders, terms_of
+from handrail.router.calibration import (
+    MAX_SUGGESTIONS,
+    Replay,
+    Standing,
+    cross_evaluate,
+    fit_threshold,
+)
+from handrail.router.pool import Leader, Pool, Query, Terms, best, leaders, terms_of
 from handrail.router.prompts import Prompt
-from handrail.router.strategy import MAX_SUGGESTIONS, Corpus, Match
+from handrail.router.strategy import Corpus, Match
 
 MIN_POSITIVES = 5
 UNCALIBRATED = Standing("uncalibrated", threshold=1.1)
@@ -46,8 +52,8 @@ class Pooled:
 
     def rank(self, prompt: Prompt, near_misses: int = 0) -> list[Match]:
         query = self._query(prompt)
-        best = leaders(self._pool.scores(query), query, MAX_SUGGESTIONS + near_misses)
-        matches = [Match(each.skill, each.score, self._objection(each, query)) for each in best]
+        top = leaders(best(self._pool.scores(query), MAX_SUGGESTIONS + near_misses), query)
+        matches = [Match(each.skill, each.score, self._objection(each, query)) for each in top]
         return strategy.crowd_out(matches)
 
     def explain(self, prompt: Prompt, skill: int) -> dict[str, float]:
@@ -100,18 +106,20 @@ def _calibrate(
 def _try(pool: Pool, query: Query, owner: int, number: int, rich: list[bool]) -> _Trial:
     """Route one positive as if it had never been written."""
     scores = pool.scores(query)
+    scores[owner] = 0
+    others = best(scores, MAX_SUGGESTIONS)
 
-    def passing(own_score: float) -> list[Leader]:
-        scores[owner] = round(own_score * UNIT)
+    def passing(ordered: list[tuple[int, int]]) -> list[Leader]:
         return [
             each
-            for each in leaders(scores, query, MAX_SUGGESTIONS)
+            for each in leaders(ordered[:MAX_SUGGESTIONS], query)
             if each.close and rich[each.skill]
             if pool.veto(query, each.skill, number if each.skill == owner else -1) is None
         ]
 
     own = sum(pool.skills.share(term, owner, less=1) for term in query.terms)
-    return _Trial(owner, passing(own), passing(0))
+    with_owner = sorted([*others, (round(own * UNIT), owner)], reverse=True)
+    return _Trial(owner, passing(with_owner), passing(others))
 
 
 def _threshold(trials: list[_Trial], caution: _Caution) -> float:

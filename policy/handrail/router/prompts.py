@@ -28,14 +28,17 @@ _PASTED_LINE = re.compile(
     """
 )
 _SYMBOL = re.compile(r"[\d=<>{}\[\]()|\\/_:;\"#*+]")
-_NOT_A_WORD = re.compile(r"\w+://|[!-~]{48}")
+_NOT_A_WORD = re.compile(r'\w+://|[!-~]{48}|\S*(?:\w=\S|":\S)')
 _HOST_TAG = re.compile(r"\s*<([a-z]+(?:[-_][a-z]+)+)[ >]")
 _NO_SKILL = re.compile(
     r"(?i)\b(?:no|sans|aucun|(?:without|(?:do not|don.t) use)(?: using)?(?: any| a)?) skills?\b"
 )
+_REQUESTS = ("GET ", "POST ", "PUT ", "PATCH ", "DELETE ")
+_COMMAND = re.compile(r"\s*(/[a-z][\w:-]{0,128})(?:\s|$)")
+"""Claude Code's own commands are in no index."""
 _NAME = r"(\w++(?:[:.-]\w++)*+)(?!/)"
 _MENTION = {
-    "claude": re.compile(rf"(?<![\w/.~$}}<:-])(/|@\"?agent-|@){_NAME}"),
+    "claude": re.compile(rf"(?<![\w/.~$}}<-])(/|@\"?agent-|@){_NAME}"),
     "codex": re.compile(rf"(?<![\w$\\])(\$){_NAME}"),
 }
 
@@ -72,7 +75,7 @@ def read_prompt(text: str) -> Prompt:
         half = MAX_TYPED_WORDS // 2
         pasted.append(" ".join(words[half:-half]))
         del words[half:-half]
-    request = " ".join(word for word in words if len(word) < 12 or not _NOT_A_WORD.match(word))
+    request = " ".join(word for word in words if len(word) < 8 or not _NOT_A_WORD.match(word))
     rest = "\n".join(pasted)
     if len(rest) > MAX_PASTED_CHARACTERS:
         rest = f"{rest[: MAX_PASTED_CHARACTERS // 2]}\n{rest[-MAX_PASTED_CHARACTERS // 2 :]}"
@@ -86,7 +89,7 @@ def _looks_pasted(line: str) -> bool:
 
 def reason_for_silence(host: Host, text: str, prompt: Prompt, names: Container[str]) -> str:
     """Why no skill should be suggested, whatever the scores. Empty if one may be."""
-    if mention := _invocation(host, text, prompt, names):
+    if mention := _invocation(host, text, names):
         return f"it invokes {mention}"
     if (tag := _HOST_TAG.match(text)) and text.rstrip().endswith(f"</{tag[1]}>"):
         return "the host wrote it"
@@ -95,16 +98,14 @@ def reason_for_silence(host: Host, text: str, prompt: Prompt, names: Container[s
     return ""
 
 
-def _invocation(host: Host, text: str, prompt: Prompt, names: Container[str]) -> str | None:
+def _invocation(host: Host, text: str, names: Container[str]) -> str | None:
     """The mention by which the user chose a skill. `names` holds each behind its sigil."""
-    # Codex loads a skill that is named anywhere. On Claude Code, `GET /deploy` in a log is a URL.
-    searched = text if host == "codex" else prompt.typed
+    # Codex loads a skill that is named anywhere. On Claude Code, a slash in code is a path.
+    searched = text if host == "codex" else " ".join(text.split("```")[::2])
     if SIGILS[host] in searched or "@" in searched:
         for found in _MENTION[host].finditer(searched):
-            sigil = AGENT_SIGIL if found[1].startswith("@") else found[1]
-            if sigil + found[2] in names:
-                return sigil + found[2]
-    opening = _MENTION[host].match(text.lstrip()[:300])
-    if opening and opening[1] == "/" and not os.path.exists(opening[0]):
-        return opening[0]  # One of Claude Code's own commands.
-    return None
+            mention = (AGENT_SIGIL if found[1].startswith("@") else found[1]) + found[2]
+            if mention in names and not searched.endswith(_REQUESTS, 0, found.start()):
+                return mention
+    opening = _COMMAND.match(text) if host == "claude" else None
+    return opening[1] if opening and not os.path.exists(opening[1]) else None

@@ -9,6 +9,7 @@ from typing import Any, Self
 from handrail.router import strategy
 from handrail.router.bm25 import UNIT, Collection, idf, invert
 from handrail.router.calibration import (
+    MAX_SUGGESTIONS,
     Replay,
     Standing,
     Tally,
@@ -18,7 +19,7 @@ from handrail.router.calibration import (
 )
 from handrail.router.pooled import UNCALIBRATED, Pooled
 from handrail.router.prompts import Prompt
-from handrail.router.strategy import MAX_SUGGESTIONS, SCENARIO_SHAPE, Corpus, Match
+from handrail.router.strategy import SCENARIO_SHAPE, Corpus, Match
 from handrail.router.tokens import GRAMMAR, Word, tokenize
 
 MIN_POSITIVES, MIN_NEGATIVES = 8, 2
@@ -58,8 +59,13 @@ class Scenario:
         }
         self = cls(stored, [])
         self.standings = [self._calibrate(skill, documents) for skill in range(len(corpora))]
-        names = [corpus.name for corpus in corpora]
-        self._select(cross_evaluate(self._replays(documents), names))
+        tallies, kept = select(list(self._replays(documents)), [each.name for each in corpora])
+        for skill, own in enumerate(self.standings):
+            if own.status == "ok":
+                judged = tallies[skill].standing(
+                    "eligible" if skill in kept else "ok", own.threshold
+                )
+                self.standings[skill] = replace(judged, eligible=skill in kept)
         return self
 
     def rank(self, prompt: Prompt, near_misses: int = 0) -> list[Match]:
@@ -124,31 +130,26 @@ class Scenario:
         for owner, (start, middle, end) in enumerate(self._spans):
             for number in range(start, end):
                 matches = self._matches(self._without_itself(documents, number), skills)
-                passing = [match.skill for match in matches if not match.lost]
-                yield Replay(owner, number < middle, passing[:MAX_SUGGESTIONS])
-
-    def _select(self, tallies: list[Tally]) -> None:
-        candidates = [skill for skill, each in enumerate(self.standings) if each.status == "ok"]
-        kept = survivors({skill: tallies[skill] for skill in candidates})
-        for skill in candidates:
-            status, threshold = (
-                "eligible" if skill in kept else "ok",
-                self.standings[skill].threshold,
-            )
-            standing = tallies[skill].standing(status, threshold)
-            self.standings[skill] = replace(standing, eligible=skill in kept)
+                yield Replay(owner, number < middle, [m.skill for m in matches if not m.lost])
 
 
-def survivors(tallies: dict[int, Tally]) -> set[int]:
-    """Those that reach KEPT_F1, less the worst for as long as all together miss GLOBAL_F1."""
-    kept = [skill for skill, tally in tallies.items() if tally.f1 >= KEPT_F1]
-    kept.sort(key=lambda skill: -tallies[skill].f1)
+def select(replays: list[Replay], names: list[str]) -> tuple[list[Tally], set[int]]:
+    """How each skill fares among all, and which are eligible."""
+    among_all = cross_evaluate(replays, names)
+    kept = {skill for skill, tally in enumerate(among_all) if tally.f1 >= KEPT_F1}
     while kept:
+        # A dropped skill frees its place among the three, so the rest are judged again.
+        replays = [
+            replace(replay, passing=passing)
+            for replay in replays
+            if (passing := [n for n in replay.passing if n in kept]) or replay.owner in kept
+        ]
+        tallies = cross_evaluate(replays, names)
         counts = ((tallies[n].right, tallies[n].wrong, tallies[n].wanted) for n in kept)
         if f_score(*map(sum, zip(*counts, strict=True))) >= GLOBAL_F1:
             break
-        kept.pop()
-    return set(kept)
+        kept.remove(min(kept, key=lambda skill: (tallies[skill].f1, names[skill])))
+    return among_all, kept
 
 
 def _words(text: str) -> list[Word]:

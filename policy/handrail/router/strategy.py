@@ -4,10 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
 from handrail.router.bm25 import Shape
-from handrail.router.calibration import Standing
+from handrail.router.calibration import MAX_SUGGESTIONS, Standing
 from handrail.router.prompts import Prompt
 
-MAX_SUGGESTIONS = 3
 SCENARIO_SHAPE = Shape(k1=1.2, b=0.3)
 """For scoring a prompt against a single scenario."""
 

@@ -13,7 +13,7 @@ from handrail.router.survey import Survey, TooLarge
 
 FIRST_BUILD_LIMIT, REBUILD_LIMIT = 50, 10
 """Up to this many skills are indexed on the spot. More go to a process of their own."""
-CHECKS_PER_PROMPT, PROMPTS_PER_ROUND = 32, 20
+CHECKS_PER_PROMPT, PROMPTS_PER_ROUND = 24, 20
 BUILD_SECONDS = 300
 KEPT_IN_MEMORY = 8
 
