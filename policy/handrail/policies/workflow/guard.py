@@ -1,0 +1,152 @@
+"""Denies what a lane's session would change outside its lane."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from handrail import UNKNOWN, Command, FileChange, Finding, HandrailError, PreToolUse, deny
+from handrail.git import GitError, query
+from handrail.masking import excerpt
+from handrail.places import is_within
+from handrail.policies.workflow.lane import Lane, read_lane
+
+MAX_GIT_QUESTIONS = 20
+_REPORT = 'Report what is needed with `handrail campaign note "TEXT"`.'
+
+# What each git subcommand that changes a checkout or its branch also takes to only look.
+_GIT_WRITES = {
+    **dict.fromkeys(
+        ("am", "checkout", "cherry-pick", "merge", "pull", "rebase", "reset", "restore"), ()
+    ),
+    **dict.fromkeys(("revert", "switch", "update-index", "update-ref", "read-tree"), ()),
+    **dict.fromkeys(("add", "clean", "commit", "mv", "push", "rm"), ("--dry-run",)),
+    "apply": ("--check", "--stat", "--numstat", "--summary"),
+    "stash": ("list", "show"),
+    "worktree": ("list",),
+}
+_GIT_BRANCH_WRITES = ("--delete", "-D", "--move", "-M", "--force")
+_OPEN_TO_LANES = {"campaign": ("check", "list", "note", "show"), "fleet": ("status",)}
+
+
+def judge(event: PreToolUse, record: str) -> Iterator[Finding]:
+    try:
+        lane = read_lane(Path(record))
+    except HandrailError as error:
+        if event.changes:
+            yield deny("lane-record", str(error), instead="Tell the user.")
+        return
+    for command in event.commands:
+        if _steers_the_fleet(command):
+            reason = "A lane does not change the plan: the session that started the fleet does."
+            yield deny("lane-plan", reason, instead=_REPORT, command=command)
+        elif _git_leaves(lane, command):
+            yield _refusal(lane, command, None)
+    questions = 0
+    for change in event.changes:
+        if change.path.startswith("/dev/") and not change.path.startswith("/dev/shm/"):
+            continue
+        path = _target(change)
+        if _writes(lane) and (_may_be_inside(lane, change, path) or _is_scratch(lane, path, event)):
+            continue
+        questions += 1
+        if questions > MAX_GIT_QUESTIONS or not _is_ignored(lane, path, change, event):
+            yield _refusal(lane, change.command, change.path)
+
+
+def _writes(lane: Lane) -> bool:
+    return bool(lane.paths) and lane.state == "started"
+
+
+def _refusal(lane: Lane, command: Command | None, path: str | None) -> Finding:
+    name = excerpt(lane.name, 60)
+    if not lane.paths:
+        rule, reason = "lane-reader", f"Lane {name} is a reader, and changes nothing."
+    elif not _writes(lane):
+        rule, reason = "lane-paths", f"Lane {name} is {lane.state}, and changes nothing."
+    else:
+        owned = excerpt(", ".join(lane.paths), 400)
+        rule, reason = "lane-paths", f"It is outside lane {name}: {owned} in {lane.worktree}."
+    return deny(rule, reason, instead=_REPORT, command=command, path=path)
+
+
+def _target(change: FileChange) -> str:
+    """What would really change. Of a path that is partly unknown, the folder that is known."""
+    if UNKNOWN in change.path:
+        known = os.path.dirname(change.path.partition(UNKNOWN)[0])
+        return known and os.path.realpath(known)
+    if change.kind == "delete":  # A link goes, and what it points to stays.
+        folder, name = os.path.split(change.path)
+        return os.path.join(os.path.realpath(folder), name)
+    return os.path.realpath(change.path)
+
+
+def _may_be_inside(lane: Lane, change: FileChange, path: str) -> bool:
+    """What cannot be told now is told by the diff, when the lane is finished."""
+    if not path:
+        return True
+    worktree = os.path.realpath(lane.worktree)
+    if not is_within(path, worktree):
+        return False
+    if lane.owns(os.path.relpath(path, worktree)):
+        return True
+    above_own = any(is_within(f"{worktree}/{own}", path) for own in lane.paths)
+    makes_folder = change.command is not None and change.command.argv[0] == "mkdir"
+    return above_own and (makes_folder or UNKNOWN in change.path)
+
+
+def _is_scratch(lane: Lane, path: str, event: PreToolUse) -> bool:
+    """Whether `path` is temporary. A home or a repository inside such a folder is not."""
+    roots = ("/tmp", "/var/tmp", event.env.get("TMPDIR", ""), f"{event.places.claude}/plans")
+    work = [os.path.realpath(p) for p in (lane.repository, os.path.dirname(lane.worktree))]
+    home = os.path.realpath(event.places.home)
+    for root in map(os.path.realpath, filter(os.path.isabs, roots)):
+        kept = [*work, home] if is_within(home, root) else work
+        if is_within(path, root):
+            holds = path != root and any(is_within(folder, path) for folder in kept)
+            if not holds and not any(is_within(path, folder) for folder in kept):
+                return True
+    return False
+
+
+def _is_ignored(lane: Lane, path: str, change: FileChange, event: PreToolUse) -> bool:
+    """Build output in a writer's own worktree never reaches a commit."""
+    worktree = os.path.realpath(lane.worktree)
+    if not _writes(lane) or not is_within(path, worktree) or path == worktree:
+        return False
+    # A pattern such as `build/` matches a folder that is not there yet only with the slash.
+    is_folder = change.recursive or (change.command and change.command.argv[0] == "mkdir")
+    name = path + "/" if is_folder and not os.path.lexists(path) else path
+    try:
+        return bool(query(worktree, "check-ignore", "--", name, env=event.env))
+    except GitError:
+        return False
+
+
+def _git_leaves(lane: Lane, command: Command) -> bool:
+    if command.argv[0] != "git" or not command.operands or command.remote:
+        return False
+    action = command.operands[0]
+    given = {*command.options, *command.operands[1:2]}
+    if action == "branch":  # Branches are common to all worktrees.
+        return not given.isdisjoint(_GIT_BRANCH_WRITES)
+    if action not in _GIT_WRITES or not given.isdisjoint(_GIT_WRITES[action]):
+        return False
+    if not _writes(lane) or action in ("worktree", "update-ref", "push"):
+        return True
+    named = (*command.options.get("--git-dir", ()), *command.options.get("--work-tree", ()))
+    folders = [os.path.realpath(os.path.join(command.cwd, folder)) for folder in (".", *named)]
+    work = [os.path.realpath(p) for p in (lane.repository, os.path.dirname(lane.worktree))]
+    return UNKNOWN not in command.cwd and any(
+        is_within(folder, other) and not is_within(folder, os.path.realpath(lane.worktree))
+        for folder in folders
+        for other in work
+    )
+
+
+def _steers_the_fleet(command: Command) -> bool:
+    words = command.argv
+    if words[0].startswith("python") and "-m" in words:
+        words = words[words.index("-m") + 1 :]
+    if words[:1] != ("handrail",) or len(words) < 3 or words[-1] in ("-h", "--help"):
+        return False
+    return words[1] in _OPEN_TO_LANES and words[2] not in _OPEN_TO_LANES[words[1]]

@@ -1,0 +1,48 @@
+"""A lane's record. It lies beside the lane's worktree, so changing it is outside the lane."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from handrail import HandrailError
+from handrail.files import read_text
+from handrail.places import is_within
+
+
+class Lane(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    format: Literal[1] = 1
+    name: str
+    worktree: str
+    repository: str
+    campaign: str
+    phase: str
+    task: str
+    paths: list[str]
+    """Files and folders, relative to the worktree. A reader has none."""
+    after: list[str] = []
+    state: Literal["planned", "started", "finished"] = "planned"
+    onto: str = ""
+    """The branch that the lane started from, and is merged into."""
+
+    @property
+    def record(self) -> Path:
+        return Path(f"{self.worktree}.json")
+
+    @property
+    def branch(self) -> str:
+        return f"lane/{self.campaign}/{self.phase}/{self.name}"
+
+    def owns(self, relative: str) -> bool:
+        return any(is_within(relative, path) for path in self.paths)
+
+
+def read_lane(record: Path) -> Lane:
+    try:
+        lane = Lane.model_validate_json(read_text(record))
+    except ValidationError:
+        raise HandrailError(f"{record}: not a lane's record. Restore or delete it.") from None
+    lane.worktree = str(record.with_suffix(""))
+    return lane

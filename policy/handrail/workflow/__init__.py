@@ -1,0 +1,1 @@
+"""The launcher, campaigns and fleets. The hook path imports none of this."""

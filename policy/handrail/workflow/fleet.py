@@ -1,0 +1,243 @@
+"""Runs a phase as lanes: plans them, gives each a worktree, and merges what they made."""
+
+import graphlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from handrail.errors import HandrailError
+from handrail.files import locked, write_atomic
+from handrail.places import is_within
+from handrail.policies.workflow import CAMPAIGNS, LANES
+from handrail.policies.workflow.lane import Lane, read_lane
+from handrail.workflow.editing import checked_name, checked_text, editing, find
+from handrail.workflow.phases import arbitrated, log
+from handrail.workflow.repository import ask_git, git_agrees, run_git
+
+MAX_TASK = 2000
+
+
+class Fleet:
+    """The lanes of one working tree. They belong to one phase at a time."""
+
+    def __init__(self, repository: Path) -> None:
+        self.repository = repository
+        self.folder = Path(f"{repository}{LANES}")
+        self.lanes = {path.stem: read_lane(path) for path in sorted(self.folder.glob("*.json"))}
+
+    @property
+    def unfinished(self) -> list[Lane]:
+        return [lane for lane in self.lanes.values() if lane.state != "finished"]
+
+    def lane(self, name: str) -> Lane:
+        if name.lower() not in self.lanes:
+            raise HandrailError(f'There is no lane "{name}". See `handrail fleet status`.')
+        return self.lanes[name.lower()]
+
+    def waves(self) -> list[list[Lane]]:
+        sorter = graphlib.TopologicalSorter({n: lane.after for n, lane in self.lanes.items()})
+        try:
+            sorter.prepare()
+        except graphlib.CycleError as error:
+            raise HandrailError(f"Lanes wait for each other: {', '.join(error.args[1])}.") from None
+        waves = []
+        while names := sorter.get_ready():
+            waves.append([self.lanes[name] for name in sorted(names) if name in self.lanes])
+            sorter.done(*names)
+        return waves
+
+    def waiting_for(self, lane: Lane) -> list[str]:
+        return [other.name for other in self.unfinished if other.name in lane.after]
+
+    def add(self, name: str, task: str, paths: Sequence[str], after: Sequence[str]) -> Lane:
+        """Plan a lane, or declare an unfinished one anew."""
+        campaign, phase = self._phase()
+        name = checked_name(name, "lane")
+        if len(task) > MAX_TASK:
+            raise HandrailError(f"The task is over {MAX_TASK} characters. Refer to a file instead.")
+        lane = Lane(
+            name=name,
+            worktree=str(self.folder / name),
+            repository=str(self.repository),
+            campaign=campaign,
+            phase=phase,
+            task=checked_text(task, "task"),
+            paths=sorted({self._declared(path) for path in paths}),
+            after=[self.lane(other).name for other in after],
+        )
+        if (old := self.lanes.get(name)) and old.state == "started":
+            if bool(old.paths) != bool(lane.paths):
+                raise HandrailError(f"Lane {name} has started, so it keeps its role.")
+            lane.state, lane.onto = old.state, old.onto
+        elif os.path.lexists(lane.worktree):
+            raise HandrailError(f"{lane.worktree} is in the way. Choose another name.")
+        for other in self.unfinished:
+            if other.name != name:
+                _require_disjoint(lane, other)
+        self.lanes[name] = lane
+        self.waves()
+        _save(lane)
+        return lane
+
+    def ready(self) -> list[Lane]:
+        planned = [lane for lane in self.unfinished if lane.state == "planned"]
+        return [lane for lane in planned if not self.waiting_for(lane)]
+
+    def start(self, lane: Lane) -> None:
+        """Give a planned lane its worktree, from the branch as it is now."""
+        if lane.state == "finished":
+            raise HandrailError(f"Lane {lane.name} is finished.")
+        if waiting := self.waiting_for(lane):
+            raise HandrailError(f"Lane {lane.name} waits for {', '.join(waiting)}.")
+        self._phase()
+        if os.path.exists(f"{lane.worktree}/.git") and lane.state == "started":
+            return
+        lane.onto = lane.onto or self._branch()
+        if not lane.paths:
+            how = ["--detach", lane.worktree, "HEAD"]
+        elif self._has_branch(lane):  # Kept when the lane was dropped, or its folder deleted.
+            how = [lane.worktree, lane.branch]
+        else:
+            how = ["-b", lane.branch, lane.worktree, "HEAD"]
+        self._remove_worktree(lane)
+        run_git(self.repository, "worktree", "add", "--quiet", *how)
+        lane.state = "started"
+        _save(lane)
+
+    def finish(self, lane: Lane) -> int:
+        """Check the lane's diff and merge it. Returns the number of files that it changed."""
+        if lane.state != "started":
+            raise HandrailError(f"Lane {lane.name} is {lane.state}, not started.")
+        self._require_committed(lane)
+        changed = self._changed(lane) if lane.paths and self._has_branch(lane) else []
+        if outside := [path for path in changed if not lane.owns(path)]:
+            raise HandrailError(
+                f"Lane {lane.name} changed files outside its paths. Nothing was merged. Have it "
+                "undo them, or declare them with `handrail fleet add`:\n  " + "\n  ".join(outside)
+            )
+        if changed:
+            self._merge(lane)
+        self._remove_worktree(lane)
+        if changed:
+            with editing(self.repository, lane.campaign) as draft:
+                log(draft, self.repository, lane.phase, f"lane {lane.name}: {lane.task}", "HEAD")
+        lane.state = "finished"
+        _save(lane)
+        return len(changed)
+
+    def drop(self, lane: Lane) -> None:
+        if waiting := [other.name for other in self.unfinished if lane.name in other.after]:
+            raise HandrailError(f"{', '.join(waiting)} waits for {lane.name}. Drop that first.")
+        self._require_committed(lane)
+        self._remove_worktree(lane)
+        lane.record.unlink()
+        del self.lanes[lane.name]
+
+    def delete_merged_branch(self, lane: Lane) -> bool:
+        """Whether the lane's branch is gone. One with unmerged commits stays."""
+        if git_agrees(self.repository, "merge-base", "--is-ancestor", lane.branch, "HEAD"):
+            run_git(self.repository, "branch", "-D", lane.branch)
+        return not self._has_branch(lane)
+
+    def _phase(self) -> tuple[str, str]:
+        campaign = find(self.repository)
+        phase, mode = arbitrated(campaign)
+        if mode != "fleet":
+            raise HandrailError(f'Phase "{phase}" was arbitrated to run solo. Use the cto skill.')
+        others = [x for x in self.lanes.values() if (x.campaign, x.phase) != (campaign.name, phase)]
+        if left := [lane.name for lane in others if lane.state != "finished"]:
+            raise HandrailError(f"Finish or drop another phase's lanes first: {', '.join(left)}.")
+        for lane in others:
+            self.lanes.pop(lane.name).record.unlink()
+        checked_name(campaign.name, "branch. Rename the campaign's file")
+        return campaign.name, phase
+
+    def _declared(self, written: str) -> str:
+        """No patterns, so that an overlap can always be told."""
+        path = re.sub(r"/\*{1,2}$", "", written)
+        if not path.strip() or re.search(r"[*?{]", path):
+            raise HandrailError(f'"{written}": name a file or a folder, not a pattern.')
+        real = os.path.realpath(self.repository / os.path.expanduser(path))
+        relative = os.path.relpath(real, self.repository)
+        if relative == "." or not is_within(real, str(self.repository)):
+            raise HandrailError(f'"{written}": a lane owns paths below the repository\'s root.')
+        if _overlap(relative, ".git") or _overlap(relative, CAMPAIGNS):
+            raise HandrailError(f'"{written}": no lane can own .git or {CAMPAIGNS}.')
+        return relative
+
+    def _branch(self) -> str:
+        name = ask_git(self.repository, "branch", "--show-current")
+        if not name or not git_agrees(self.repository, "rev-parse", "--verify", "HEAD"):
+            raise HandrailError("Lanes need a branch with a commit. Check one out.")
+        return name
+
+    def _has_branch(self, lane: Lane) -> bool:
+        return git_agrees(self.repository, "rev-parse", "--verify", f"refs/heads/{lane.branch}")
+
+    def _require_committed(self, lane: Lane) -> None:
+        """Removing the worktree must lose nothing."""
+        if not os.path.exists(f"{lane.worktree}/.git"):
+            return
+        if dirty := run_git(lane.worktree, "status", "--short", "--untracked-files=all"):
+            raise HandrailError(f"Lane {lane.name} has work that is not committed:\n{dirty}")
+        kept = [lane.branch] if self._has_branch(lane) else []
+        kept.append(ask_git(self.repository, "rev-parse", "HEAD"))
+        holders = kept if lane.paths else ["--branches"]
+        if ask_git(lane.worktree, "rev-list", "-n1", "HEAD", "--not", *holders, "--"):
+            raise HandrailError(f"{lane.worktree} has commits that are not on {lane.branch}.")
+
+    def _changed(self, lane: Lane) -> list[str]:
+        if self._branch() != lane.onto:
+            raise HandrailError(f"Lane {lane.name} started from {lane.onto}. Check that out.")
+        options = ("--name-only", "--no-renames", "-z")
+        names = ask_git(self.repository, "diff", *options, f"HEAD...{lane.branch}", "--")
+        return names.split("\0")[:-1]
+
+    def _merge(self, lane: Lane) -> None:
+        if git_agrees(self.repository, "rev-parse", "--verify", "MERGE_HEAD"):
+            raise HandrailError(f"A merge is under way in {self.repository}. Conclude it first.")
+        message = f"Merge lane {lane.name} of phase {lane.phase}"
+        try:
+            run_git(self.repository, "merge", "--no-ff", "-m", message, lane.branch)
+        except HandrailError as error:
+            with suppress(HandrailError):
+                run_git(self.repository, "merge", "--abort")
+            raise HandrailError(
+                f"{error}\nThe merge was undone, and lane {lane.name} is as it was. On a conflict, "
+                f"have the lane merge {lane.onto} and resolve it."
+            ) from None
+
+    def _remove_worktree(self, lane: Lane) -> None:
+        """Never with force: git has the last word on whether something would be lost."""
+        known = ask_git(self.repository, "worktree", "list", "--porcelain").split("\n")
+        if f"worktree {lane.worktree}" in known:
+            run_git(self.repository, "worktree", "remove", lane.worktree)
+
+
+@contextmanager
+def steering(repository: Path) -> Iterator[Fleet]:
+    """The fleet, for one command at a time."""
+    with locked(repository):
+        yield Fleet(repository)
+
+
+def _overlap(one: str, other: str) -> bool:
+    one, other = one.casefold(), other.casefold()  # The same file, on macOS.
+    return is_within(one, other) or is_within(other, one)
+
+
+def _require_disjoint(lane: Lane, other: Lane) -> None:
+    for mine in lane.paths:
+        for theirs in other.paths:
+            if _overlap(mine, theirs):
+                raise HandrailError(
+                    f"{mine} overlaps {theirs} of lane {other.name}. A file has one owner: give "
+                    "it to one lane, and have the other come --after it."
+                )
+
+
+def _save(lane: Lane) -> None:
+    lane.record.parent.mkdir(exist_ok=True)
+    write_atomic(lane.record, f"{lane.model_dump_json(indent=2)}\n".encode(), durable=True)
