@@ -54,7 +54,7 @@ def measure() -> Iterator[Row]:
         rules = (RULE.format(n, CONDITIONS[n % 3].format(n)) for n in range(1000))
         ruled.put(ruled.places.source / "rules/many.toml", "".join(rules))
         assert ruled.hook(bash("tool999 deploy")).verdict == "ask"
-        calls = [bash(text) for text in texts[:200]]
+        calls = [bash(text.replace("{project}", ".")) for text in texts[:200]]
         medians = race({"plain": hook(plain, *calls), "ruled": hook(ruled, *calls)}, rounds=200)
         yield Row("Hook, 1,000 user rules", medians["ruled"], "none", medians["plain"], 1.2)
 

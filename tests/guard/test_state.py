@@ -139,8 +139,20 @@ def test_a_pem_file_is_read_only_if_all_of_it_is_public(home):
     assert home.judge(read(chain)).rules == ["secret-key"]
 
 
+def test_a_codex_workdir_does_not_move_the_project(dirty):
+    elsewhere = str(dirty.put("Documents/reports/a", "").parents[1])
+
+    def there(command):
+        return dirty.judge(bash(command, cwd=elsewhere), "codex").rules
+
+    assert there("rm -rf reports") == ["delete-outside"]
+    assert there(f"rm -rf {dirty.project}")[0] == "delete-critical"
+    assert there(f"rm -rf {dirty.project}/build") == []
+
+
 def test_a_session_started_at_home_does_not_make_home_a_project(home):
-    assert home.judge(bash("rm -rf Documents", cwd=str(home.path))).rules == ["delete-outside"]
+    home.project = home.path
+    assert home.judge(bash("rm -rf Documents")).rules == ["delete-outside"]
 
 
 @pytest.mark.parametrize(

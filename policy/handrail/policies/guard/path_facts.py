@@ -70,10 +70,9 @@ def _public_pem(access: Access, call: Call) -> bool:
 
 
 def _rebuildable(access: Access, call: Call) -> bool:
-    project = call.zones.project
-    below = access.real.removeprefix(project) if project else access.real
-    names = below.split("/") if call.zone(access) == "inside" else below.split("/")[-1:]
-    return not REBUILDABLE.isdisjoint(names)
+    project = None if access.remote else call.zones.project_around(access.real)
+    below = access.real.removeprefix(project or os.path.dirname(access.real))
+    return not REBUILDABLE.isdisjoint(below.split("/"))
 
 
 def _script_set_up(access: Access, call: Call) -> bool:
@@ -134,7 +133,7 @@ PATH_FACTS: dict[str, Callable[[Access, Call], bool | None]] = {
     "folder": _folder,
     "filtered": lambda access, call: bool(access.glob),
     "remote": lambda access, call: access.remote,
-    "project-root": lambda access, call: access.real == call.zones.project,
+    "project-root": lambda access, call: access.real in call.zones.projects,
     "sweeps-temp": _sweeps_temp,
     "sent-away": _sent_away,
     "from-revision": _from_revision,

@@ -51,7 +51,13 @@ def _place(text: str) -> str:
     return text
 
 
-_Text = Annotated[str, Field(pattern=r"\S")]
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty. Write a value")
+    return text
+
+
+_Text = Annotated[str, AfterValidator(_filled)]
 _lower_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _CommandFact = _among(list(COMMAND_FACTS))
 _PathFact = _among(list(PATH_FACTS))

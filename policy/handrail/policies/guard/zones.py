@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from handrail import UNKNOWN, Event
-from handrail.places import is_within
+from handrail.places import is_within, project_root
 
 Zone = Literal["root", "system", "home", "project", "inside", "temp", "outside", "unknown"]
 
@@ -49,10 +49,21 @@ class Zones:
         return self.real(str(self._event.places.home))
 
     @cached_property
-    def project(self) -> str | None:
-        """None for a session that was started in a folder too wide to count as one."""
-        project = self.real(self._event.project)
-        return None if is_within(self.home, project) or project in self.temp else project
+    def projects(self) -> list[str]:
+        """The session's project and the call's own, which differ when Codex names a workdir."""
+        session = project_root(self.real(self._event.session_folder or self._event.cwd), self.home)
+        roots = dict.fromkeys((session, self.real(self._event.project)))
+        # Home, its parents and the temp folders are too wide to count as projects.
+        return [root for root in roots if not is_within(self.home, root) and root not in self.temp]
+
+    def project_around(self, path: str) -> str | None:
+        """A folder that a call merely runs in is a project only if it is a repository."""
+        for root in self.projects:
+            if is_within(path, root) and path != root:
+                started_here = is_within(self.real(self._event.session_folder or root), root)
+                if started_here or os.path.exists(f"{root}/.git"):
+                    return root
+        return None
 
     @cached_property
     def temp(self) -> list[str]:
@@ -68,14 +79,13 @@ class Zones:
             return "root"
         if path == self.home:
             return "home"
-        project = None if remote else self.project
-        if project and is_within(path, project) and path != project:
-            return "inside"
-        if not remote and is_within(self.home, path):
+        if remote:
+            return self._elsewhere(path)
+        if is_within(self.home, path):
             return "home"
-        if project and is_within(project, path):
+        if any(is_within(root, path) for root in self.projects):
             return "project"
-        return self._elsewhere(path)
+        return "inside" if self.project_around(path) else self._elsewhere(path)
 
     def _elsewhere(self, path: str) -> Zone:
         for temp in self.temp:
