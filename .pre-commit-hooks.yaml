@@ -1,0 +1,19 @@
+- id: handrail-scan
+  name: AI markers in staged changes
+  description: Refuses a commit that adds AI markers. Text that was already there passes.
+  entry: handrail scan --staged
+  language: python
+  pass_filenames: false
+  stages: [pre-commit]
+- id: handrail-scan-files
+  name: AI markers in whole files
+  description: Checks every line of each file, as `pre-commit run --all-files` needs.
+  entry: handrail scan
+  language: python
+  types: [text]
+  stages: [pre-commit, manual]
+- id: handrail-scan-message
+  name: AI markers in the commit message
+  entry: handrail scan --message
+  language: python
+  stages: [commit-msg]

@@ -1,0 +1,146 @@
+"""`handrail scan`."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from handrail import Event, HandrailError, Places, Policy, Verdict
+from handrail.files import read_text
+from handrail.loading import load_policy
+from handrail.masking import excerpt, printable
+from handrail.overrides import apply_overrides
+from handrail.places import project_folders, project_root
+from handrail.plugins import plugin_settings
+from handrail.policies.markers import Settings, judging, sources
+from handrail.policies.markers.additions import Addition, message
+from handrail.validation import salvage
+
+Row = dict[str, str | int]
+
+
+class _CannotScan(click.ClickException):
+    exit_code = 2  # 1 means that markers were found.
+
+
+@click.command("scan")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, allow_dash=True))
+@click.option("--staged", is_flag=True, help="Only what the next commit adds.")
+@click.option("--since", metavar="COMMIT", help="Only what was added since, new files included.")
+@click.option("--diff", is_flag=True, help="PATHS, or standard input, hold a unified diff.")
+@click.option("--message", "is_message", is_flag=True, help="PATHS hold commit messages.")
+@click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave these paths out too.")
+@click.option("--notes", is_flag=True, help="Also list the habits that are only noted.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def command(
+    paths: tuple[str, ...],
+    staged: bool,
+    since: str | None,
+    diff: bool,
+    is_message: bool,
+    exclude: tuple[str, ...],
+    notes: bool,
+    as_json: bool,
+) -> None:
+    """Look for AI markers in files and folders, or only in what a change adds.
+
+    PATHS default to the current folder. Give - for a text or a diff on standard input.
+    Exits with 0 if nothing would be denied, 1 if something would, and 2 on an error.
+    """
+    if sum(map(bool, (staged, since, diff, is_message))) > 1:
+        raise click.UsageError("Give only one of --staged, --since, --diff and --message.")
+    places, cwd = Places.from_env(), os.getcwd()
+    project = project_root(cwd, str(places.home))
+    event = Event(host="claude", session_id="", cwd=cwd, project=project, places=places, env={})
+    if staged or since:
+        added = sources.git_changes(cwd, since, list(map(os.path.abspath, paths)), os.environ)
+    else:
+        added = _read(paths or ("-" if diff or is_message else ".",), diff, is_message, project)
+    try:
+        rows = list(_rows(added, event, exclude, Verdict.NOTE if notes else Verdict.ASK))
+    except HandrailError as error:
+        raise _CannotScan(printable(str(error))) from None
+    click.echo(json.dumps(rows, indent=2) if as_json else _report(rows))
+    sys.exit(any(row["verdict"] != "note" for row in rows))
+
+
+def _read(paths: tuple[str, ...], diff: bool, is_message: bool, project: str) -> Iterator[Addition]:
+    for name in paths:
+        path = os.path.abspath(name)
+        is_folder = name != "-" and os.path.isdir(path)
+        for file in sources.files_below(path, os.environ) if is_folder else [path]:
+            text = _text("-" if name == "-" else file)
+            if diff or (name == "-" and re.search(r"(?m)^\+\+\+ .*\n@@ -\d", text)):
+                yield from sources.unified_diff(text, project)
+            elif is_message:  # Git drops its own comments, and all that follows the scissors.
+                kept = re.sub(r"(?ms)^# -+ >8 -+$.*|^#[^\n]*", "", text)
+                yield message("commit message", [kept])
+            else:
+                yield message("input", [text]) if name == "-" else sources.whole_file(file, text)
+
+
+def _text(path: str) -> str:
+    """A file that cannot be read as text is passed over; aloud, unless it is binary."""
+    if path == "-":
+        return sys.stdin.buffer.read().decode(errors="replace")
+    try:
+        return read_text(Path(path))
+    except HandrailError as error:
+        with open(path, "rb") as file:
+            head = file.read(8000)
+        if b"\0" not in head or head.startswith((b"\xff\xfe", b"\xfe\xff")):
+            click.echo(f"Not scanned: {printable(str(error))}", err=True)
+        return ""
+
+
+def _rows(
+    added: Iterator[Addition], event: Event, exclude: tuple[str, ...], least: Verdict
+) -> Iterator[Row]:
+    policy, settings = _policy(event, exclude)
+    scanners = [pair for pair in judging.scanners(settings, policy).items() if pair[0] >= least]
+    for addition in added:
+        name = os.path.relpath(addition.path) if addition.path else addition.name
+        hits = [
+            (verdict, hit)
+            for verdict, scanner in scanners
+            for series in scanner.hits(addition, event.project)
+            for hit in series
+        ]
+        for verdict, hit in sorted(hits, key=lambda pair: pair[1].line):
+            found = judging.finding(verdict, hit, addition, event.project)
+            for finding in apply_overrides([found], event, policy):
+                if finding.verdict >= least:
+                    yield {
+                        "path": printable(name),
+                        "line": hit.line,
+                        "verdict": str(finding.verdict),
+                        "rule": hit.rule.id,
+                        "matched": excerpt(hit.matched),
+                        "reason": hit.rule.reason,
+                        "instead": hit.rule.instead,
+                    }
+
+
+def _policy(event: Event, exclude: tuple[str, ...]) -> tuple[Policy, Settings]:
+    """A project's settings count without trust: nothing of its own runs, and CI has no user."""
+    policy = load_policy(event.places, project_folders(event.cwd))
+    policy = replace(policy, layers=tuple(replace(one, trusted=True) for one in policy.layers))
+    settings, problems = plugin_settings(Settings, "markers", policy)
+    if problems := [*problems, *(text for layer in policy.layers for text in layer.problems)]:
+        raise HandrailError("\n".join(problems))
+    assert settings is not None
+    more, problems = salvage(Settings, {"exclude": list(exclude)}, "--exclude")
+    if problems or more is None:
+        raise HandrailError("\n".join(problems))
+    return policy, settings.model_copy(update={"exclude": [*settings.exclude, *more.exclude]})
+
+
+def _report(rows: list[Row]) -> str:
+    lines = ["{path}:{line}: {verdict} [{rule}] {reason}: {matched}".format(**row) for row in rows]
+    advice = dict.fromkeys("[{rule}] {instead}".format(**row) for row in rows)
+    return "\n".join([*lines, "", *advice]) if rows else "No markers."

@@ -1,0 +1,116 @@
+"""The lists in `rules/markers/`, and the search for their patterns."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Literal
+
+from pydantic_core import SchemaValidator, core_schema
+
+from handrail import shipped
+from handrail.files import read_toml
+
+BLOCK = 2048
+OVERLAP = 320
+"""No match is longer than this."""
+
+_ATOM = r"\\.|\[(?:\\.|[^\]\\])*\]|[^()\[\\]"
+_LOOKAROUND = re.compile(rf"\(\?<?[=!](?:{_ATOM}|\((?:{_ATOM})*\))*\)")
+
+
+class Sieve:
+    """Says quickly where patterns cannot match.
+
+    Python's engine needs about a second a megabyte for these lists. The Rust engine inside
+    pydantic-core needs one pass, but it only says yes or no, and it has no lookaround. So it
+    gets looser patterns, and Python sees only the blocks that it lets through.
+    """
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        loose = _LOOKAROUND.sub("", "|".join(patterns)).replace(r"\b", "")
+        # Counting would multiply the automaton's states.
+        loose = re.sub(r"\{[01],\d\d+\}", "*", loose)
+        schema = core_schema.str_schema(pattern=f"(?im){loose}", regex_engine="rust-regex")
+        self._passes = SchemaValidator(schema).isinstance_python
+
+    def blocks(self, text: str, starts: Iterable[int] | None = None) -> list[int]:
+        """The start of each block in which a match may begin."""
+        starts = range(0, len(text), BLOCK) if starts is None else starts
+        return [start for start in starts if self._passes(text[start : start + BLOCK + OVERLAP])]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """One `[[rule]]`. Several can share an id. docs/markers.md explains the keys."""
+
+    id: str
+    verdict: str
+    reason: str
+    instead: str
+    zones: Sequence[str]
+    patterns: Sequence[str]
+    opens: Literal["sentence", "comment"] | None = None
+    in_dialogue: bool = True
+    unless_near: str = ""
+    at_least: int = 1
+    path: str = "example.md"
+    hits: Sequence[str] = ()
+    misses: Sequence[str] = ()
+
+    @cached_property
+    def _sieve(self) -> Sieve:
+        return Sieve(self.patterns)
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        return re.compile("|".join(self.patterns), re.I | re.M)
+
+    def search(self, text: str, blocks: Iterable[int] | None = None) -> Iterator[re.Match[str]]:
+        end = 0
+        for start in self._sieve.blocks(text, blocks):
+            for match in self._regex.finditer(text, max(start, end), start + BLOCK + OVERLAP):
+                if match.start() >= start + BLOCK:
+                    break
+                end = match.end()
+                yield match
+
+
+@cache
+def shipped_rules() -> tuple[Rule, ...]:
+    files = [read_toml(path) for path in sorted((shipped("rules") / "markers").glob("*.toml"))]
+    return tuple(_rule(table, file.get("terms", {})) for file in files for table in file["rule"])
+
+
+def phrase_rule(phrases: Iterable[str]) -> Rule:
+    """The user's own phrases, which are plain text."""
+    words = (re.sub(r"[^\w\s'\x80-\U0010ffff]", _escaped, " ".join(p.split())) for p in phrases)
+    return Rule(
+        id="marker-phrase",
+        verdict="deny",
+        reason="a phrase that the policy bans",
+        instead="Rewrite the sentence without it.",
+        zones=("prose", "markup", "comment", "docstring"),
+        patterns=[_expanded(rf"(?<!\w){text}(?!\w)", {}, wraps=True) for text in words],
+    )
+
+
+def _escaped(character: re.Match[str]) -> str:
+    """In the one way that both engines read alike."""
+    return rf"\x{ord(character[0]):02x}"
+
+
+def _rule(table: dict[str, Any], terms: Mapping[str, str]) -> Rule:
+    wraps = table.pop("wraps", True)
+    patterns = [_expanded(pattern, terms, wraps) for pattern in table.pop("patterns")]
+    return Rule(patterns=patterns, **table)
+
+
+def _expanded(pattern: str, terms: Mapping[str, str], wraps: bool) -> str:
+    count = 1
+    while count:
+        pattern, count = re.subn(r"<([A-Z_]+)>", lambda name: terms[name[1]], pattern)
+    # A phrase can run on over a line break, the next line's comment sign, or bold type.
+    gap = r"[\s#*/]" if wraps else r"[\t\x20]"
+    pattern = pattern.replace(" ?", f"{gap}*").replace(" ", f"{gap}+")
+    return re.sub("['\u2019]", "['\u2019]", pattern)

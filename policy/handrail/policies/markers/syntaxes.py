@@ -1,0 +1,84 @@
+"""What kind of text a file holds, and how its comments and strings are written."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Syntax:
+    body: Literal["prose", "markup", "code", "string"]
+    """The zone of whatever is neither a comment nor a string."""
+    comments: tuple[str, ...] = ()
+    strings: tuple[str, ...] = ()
+    sample_indent: int = 4
+    """A paragraph of prose that is indented this far is a sample or a quotation."""
+
+    @cached_property
+    def tokens(self) -> re.Pattern[str]:
+        comments, strings = ("|".join(kinds) or "(?!)" for kinds in (self.comments, self.strings))
+        return re.compile(f"(?P<comment>{comments})|{strings}", re.M)
+
+
+def _between(opening: str, closing: str) -> str:
+    """What is not closed runs to the end, so that no text is searched twice."""
+    return rf"{opening}[\s\S]*?(?:{closing}|\Z)"
+
+
+def _quoted(mark: str, stop: str = r"\n") -> str:
+    return rf"{mark}(?:[^{mark}\\{stop}]++|\\[\s\S])*+{mark}?"
+
+
+_HASH = r"#(?<![^\s;]#).*"
+_SLASHES = (r"//(?<!://).*", _between(r"/\*", r"\*/"))
+_TAG_COMMENT = _between("<!--", "-->")
+_QUOTES = (_quoted('"'), _quoted("'"))
+_TRIPLES = (_between('"""', '"""'), _between("'''", "'''"))
+_LONG_QUOTES = (_quoted('"', ""), _quoted("'"))
+_BACKTICKS = _quoted("`", "")
+_HEREDOC = _between(r"""<<[-~<]? ?["']?(?P<word>[A-Z_]\w*+)""", r"^[ \t]*+(?P=word)\b")
+_BLOCK_SCALAR = r"^(?P<indent> *+)[^\s#].*[ ][|>][-+]?\n(?:(?P=indent) .*\n?|\n)*+"
+_RAW = _between(r'\b(?:r(?P<hashes>#+)"|R"\w*\()', r'"(?P=hashes)|\)\w*"')
+_CHARACTER = r"'(?:\\.|[^'\\\n])'"
+
+PROSE = Syntax("prose")
+_MARKDOWN = Syntax("prose", (_TAG_COMMENT,))
+_SCRIPT = Syntax("code", (_HASH,), (_HEREDOC, *_LONG_QUOTES))
+_UNKNOWN = Syntax("code", (_HASH, *_SLASHES, _TAG_COMMENT), (_HEREDOC, *_TRIPLES, *_QUOTES))
+_ENDINGS = {
+    "md markdown mdx mdc qmd rmd": _MARKDOWN,
+    "txt text adoc asciidoc org tex pod textile": PROSE,
+    "rst": Syntax("prose", sample_indent=2),
+    "html htm xhtml vue svelte astro erb hbs jinja j2 twig": Syntax(
+        "markup", (_TAG_COMMENT, *_SLASHES), (_BACKTICKS, r"'(?<!\w')[^'\n]*+'")
+    ),
+    "xml xsl plist csproj": Syntax("string", (_TAG_COMMENT,)),
+    "csv tsv jsonl ndjson ipynb po pot svg lock log snap diff patch eml srt map": Syntax("string"),
+    "py pyi pyx toml bzl ex exs jl graphql": Syntax("code", ("#.*",), (*_TRIPLES, *_QUOTES)),
+    "sh bash zsh fish r ps1 mk cmake nix": _SCRIPT,
+    "rb pl pm": Syntax("code", (_HASH,), (_between(r"^=\w", "^=(?:cut|end$)"), *_SCRIPT.strings)),
+    "yaml yml": Syntax("code", (_HASH,), (_BLOCK_SCALAR, *_QUOTES)),
+    "ini cfg conf properties env": Syntax("string", (r"^[ \t]*+[#;].*",)),
+    "js jsx mjs cjs ts tsx mts cts go": Syntax("code", _SLASHES, (_BACKTICKS, *_QUOTES)),
+    "json jsonc json5 css scss less java kt kts scala swift cs dart groovy gradle proto": Syntax(
+        "code", _SLASHES, (*_TRIPLES, *_QUOTES)
+    ),
+    "rs c h cc cpp cxx hpp m mm zig": Syntax(
+        "code", _SLASHES, (_RAW, _CHARACTER, _quoted('"', ""))
+    ),
+    "php tf hcl": Syntax("code", (_HASH, *_SLASHES), (_HEREDOC, *_LONG_QUOTES)),
+    "sql lua hs elm": Syntax("code", ("--.*", _SLASHES[1]), (_between(r"\[\[", r"\]\]"), *_QUOTES)),
+    "el lisp clj cljs scm": Syntax("code", (";.*",), (_quoted('"', ""),)),
+    "erl": Syntax("code", ("%.*",), _QUOTES),
+}
+_BY_ENDING = {f".{end}": syntax for ends, syntax in _ENDINGS.items() for end in ends.split()}
+_PROSE_NAMES = {"readme", "lisezmoi", "changelog", "changes", "news", "contributing", "notes"}
+
+
+def syntax_of(path: str) -> Syntax:
+    stem, ending = os.path.splitext(os.path.basename(path).lower())
+    if ending == ".txt" and stem.startswith(("cmakelists", "requirements", "constraints")):
+        return _SCRIPT
+    return _BY_ENDING.get(ending) or (PROSE if stem in _PROSE_NAMES else _UNKNOWN)

@@ -1,0 +1,52 @@
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from handrail import Verdict
+from handrail.policies.markers.additions import plain
+from handrail.policies.markers.rules import BLOCK, shipped_rules
+from handrail.policies.markers.scanner import Scanner
+from handrail.policies.markers.sources import whole_file
+from handrail.testing import write
+
+RULES = shipped_rules()
+SCANNERS = {rule: Scanner([rule], [], "/home") for rule in RULES}
+EXAMPLES = [(rule, text) for rule in RULES for text in rule.hits]
+
+
+def hits(rule, text):
+    series = SCANNERS[rule].hits(whole_file(f"/project/{rule.path}", plain(text)), "/project")
+    return [hit for some in series for hit in some]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+def test_a_rule_agrees_with_its_own_examples(rule):
+    assert rule.hits and rule.misses
+    assert [text for text in rule.hits if not hits(rule, text)] == []
+    assert [text for text in rule.misses if hits(rule, text)] == []
+
+
+@given(st.sampled_from(EXAMPLES), st.integers(-80, 80))
+def test_the_sieve_loses_and_doubles_nothing_at_the_edge_of_a_block(example, shift):
+    rule, sample = example
+    text = f"{'x' * (BLOCK + shift)}\n{sample}\n{'y' * BLOCK}"
+    plainly = re.finditer("|".join(rule.patterns), text, re.I | re.M)
+    assert [found.span() for found in rule.search(text)] == [found.span() for found in plainly]
+
+
+def test_each_blocked_family_catches_95_percent_of_the_model_labelled_set(home):
+    caught, total = Counter(), Counter()
+    for line in Path(__file__).with_name("catch-set.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        judgement = home.judge(write(home.project / case["path"], case["text"]))
+        total[case["rule"]] += 1
+        caught[case["rule"]] += (
+            judgement.verdict is Verdict.DENY and case["rule"] in judgement.rules
+        )
+    assert set(total) == {rule.id for rule in RULES if rule.verdict == "deny"}
+    assert min(caught[rule] / total[rule] for rule in total) >= 0.95
