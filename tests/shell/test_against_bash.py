@@ -88,10 +88,10 @@ CERTAIN = [
     'f() { local a=inner; A; }; f p "q r"; B',
     "function g { A\n}; g; B",
     "eval QUOTED; B",
-    ": <<'END'; works beside\nworks data $(works data)\nEND\nA; B",
-    ": <<END\nworks data \\$(works data) `works ticks` '$(works inner)'\nEND\nA; B",
-    ": <<-ONE <<TWO\n\tworks data\n\tONE\nworks data\nTWO\nA; B",
-    'while read -r a b; do works $a "$b"; done <<END\n1 2 3\n4 5\nEND\na=1 b=2; A; B',
+    ": <<'END'; works beside\nworks data $(works data)\nEND\nA\nB",
+    ": <<END\nworks data \\$(works data) `works ticks` '$(works inner)'\nEND\nA\nB",
+    ": <<-ONE <<TWO\n\tworks data\n\tONE\nworks data\nTWO\nA\nB",
+    'while read -r a b; do works $a "$b"; done <<END\n1 2 3\n4 5\nEND\na=1 b=2\nA\nB',
 ]
 UNCERTAIN = [
     "if fails; then A; else B; fi",

@@ -5,7 +5,7 @@ import os
 from handrail.effects import UNKNOWN
 from handrail.shell.call import Call
 from handrail.shell.status import Status
-from handrail.shell.trace import MAX_PATH
+from handrail.shell.trace import MAX_PATH, real_path
 from handrail.shell.variables import CWD
 
 _FOLDERS = "folder stack"
@@ -20,8 +20,8 @@ def cd(call: Call) -> Status | None:
     if call.cwd == shell.stranded and word.startswith(".."):
         return None  # The way back from a folder that was never entered.
     target = call.path(word)
-    if "--physical" in call.options and UNKNOWN not in target:
-        target = os.path.realpath(target)
+    if "--physical" in call.options:
+        target = real_path(target)
     variables.set("OLDPWD", call.cwd)
     variables.set(CWD, target if len(target) <= MAX_PATH else UNKNOWN)
     if (

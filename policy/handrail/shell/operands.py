@@ -7,7 +7,7 @@ from dataclasses import replace
 from handrail.effects import UNKNOWN, Command
 from handrail.places import project_root
 from handrail.shell.call import Call
-from handrail.shell.trace import ChangeKind
+from handrail.shell.trace import ChangeKind, real_path
 from handrail.shell.unknowns import DOWNLOAD, NAME
 
 _CHANGES: dict[str, ChangeKind] = {
@@ -55,7 +55,7 @@ def delete(call: Call, word: str, *, recursive: bool) -> None:
     through = word.endswith(("/", "/."))
     path = call.path(word, follow=through)
     if through and not call.remote and os.path.islink(path):
-        path = os.path.realpath(path)
+        path = real_path(path)
     call.trace.change(path, "delete", call.command, recursive=recursive)
 
 

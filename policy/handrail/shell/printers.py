@@ -9,6 +9,7 @@ from handrail.places import project_root
 from handrail.shell.call import Call
 from handrail.shell.lexer import unescape
 from handrail.shell.syntax import MAX_TEXT
+from handrail.shell.trace import real_path
 from handrail.shell.unknowns import DOWNLOAD, NAME, SETUP, Origin, derived, is_opaque
 
 _FORMAT = re.compile(r"(%[-+ #0-9.*]*+(?:\([^)]{0,64}\))?[a-zA-Z%])")
@@ -95,7 +96,7 @@ def _real(call: Call, word: str) -> str:
     if "--relative-to" in call.options:
         return UNKNOWN
     path = call.path(word)
-    return path if call.remote or UNKNOWN in path else os.path.realpath(path)
+    return path if call.remote else real_path(path)
 
 
 def _temporary(call: Call) -> str:

@@ -139,12 +139,18 @@ class Trace:
             self.texts[path] = text
 
 
+def real_path(path: str) -> str:
+    """With the symlinks on disk resolved, where the path can be looked up at all."""
+    try:
+        return path if UNKNOWN in path else os.path.realpath(path)
+    except ValueError:
+        return path
+
+
 def _normalised(path: str) -> str:
     if UNKNOWN in path and ".." in path:
-        head, _, tail = path.rpartition(UNKNOWN)
-        below = os.path.normpath(tail.partition("/")[2] or ".")
+        below = os.path.normpath(path.rpartition(UNKNOWN)[2].partition("/")[2])
         if below == ".." or below.startswith("../"):  # Nobody knows what lies above an unknown.
-            return UNKNOWN + below.replace("../", "").removesuffix("..").join(("/", "")).rstrip("/")
-        path = head + UNKNOWN + tail
+            return "/".join([UNKNOWN, *(part for part in below.split("/") if part != "..")])
     path = os.path.normpath(path)
     return path[1:] if path.startswith("//") else path
