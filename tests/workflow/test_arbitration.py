@@ -36,3 +36,17 @@ def test_an_arbitration_needs_a_reason_and_a_phase_that_is_left(campaign):
     assert 'mean "api"' in campaign.refused("campaign", "arbitrate", "apis", "solo", "Why")
     campaign.ok("campaign", "ship", "api", "Routes")
     assert "already shipped" in campaign.refused("campaign", "arbitrate", "api", "solo", "Why")
+
+
+def test_the_escape_needs_a_reason(campaign):
+    campaign.refused("campaign", "next", "--solo")
+    assert "reason is empty" in campaign.refused("campaign", "next", "--solo", " ")
+    assert campaign.state()["arbitrations"] == []
+
+
+def test_the_escape_is_recorded_and_covers_one_phase(campaign):
+    assert "Build the API" in campaign.ok("campaign", "next", "--solo", "A one-line fix")
+    [recorded] = campaign.state()["arbitrations"]
+    assert recorded.startswith("api: solo. Chosen with --solo: A one-line fix")
+    campaign.ok("campaign", "ship", "api", "Routes")
+    campaign.refused("campaign", "next")

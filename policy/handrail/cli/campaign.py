@@ -160,9 +160,13 @@ def arbitrate(phase: str, mode: str, reason: str) -> None:
 
 
 @command.command("next")
-def next_() -> None:
+@click.option("--solo", "reason", metavar="REASON", help="Run it solo, and record why.")
+def next_(reason: str | None) -> None:
     """Print the next prompt, if an arbitration covers its phase."""
     with editing(current_repository()) as draft:
+        if reason is not None:
+            why = f"Chosen with --solo: {checked_text(reason, 'reason')}"
+            phases.arbitrate(draft, phases.next_phase(draft.campaign), "solo", why)
         phase, mode = phases.arbitrated(draft.campaign)
     how = "solo" if mode == "solo" else "as a fleet: use the fleet skill"
     _say(f"Phase {phase} runs {how}.\n\n{draft.campaign.next_prompt[1]}")
