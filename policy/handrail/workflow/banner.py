@@ -1,0 +1,61 @@
+"""What the user is shown before a session starts."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from handrail.git import query
+from handrail.health.live import liveness
+from handrail.masking import excerpt, mask, printable
+from handrail.places import Host, Places
+from handrail.router.discovery import discover
+from handrail.workflow.session import Launch
+
+_SIGILS = {"claude": "/", "codex": "$"}
+_BYPASSES = r"--dangerously-(skip-perm|bypass-approvals)|bypassPermissions|danger-full|--yolo"
+_STOPS_HOOKS = r"--bare|--safe-mode|--restricted|--disable[ =]hooks|features\.hooks=false"
+_MAY_STOP_HOOKS = r"--settings|--setting-sources|--profile|--remote\b(?!-)|--cloud"
+
+
+def first_prompt(host: Host, places: Places, repository: Path) -> str | None:
+    """The cto skill, if the user has it. One that a clone brought along is never run unasked."""
+    skills = discover(host, places, str(repository), str(repository)).skills
+    named = [skill for skill in skills if skill.name == "cto" and skill.root.kind != "agent"]
+    if named and named[0].root.scope != "project" and not named[0].hidden:
+        return f"{_SIGILS[host]}cto"
+    return None
+
+
+def hooks_line(launch: Launch, places: Places, repository: Path) -> str:
+    flags = " ".join(launch.extra)
+    if flag := re.search(_STOPS_HOOKS, flags):
+        return f"NOT LIVE. {flag[0]} switches them off."
+    found = liveness(launch.host, places, repository)
+    if not found.live:
+        return f"NOT LIVE. {excerpt(found.reason, 400)}"
+    flag = re.search(_MAY_STOP_HOOKS, flags)
+    return f"live, unless {flag[0]} switches them off" if flag else "live"
+
+
+def banner(launch: Launch, name: str, repository: Path, places: Places, prompt: str | None) -> str:
+    bypassed = re.search(_BYPASSES, " ".join(launch.extra))
+    rows = {
+        "Session": name if launch.host == "claude" else f"{name} (in Codex, type /rename {name})",
+        "Host": launch.host,
+        "Model": launch.model,
+        "Folder": str(repository),
+        "Repository": _describe(repository),
+        "Flags": mask(shlex.join(launch.flags(name))),
+        "Permissions": "BYPASSED, by your flag" if bypassed else "as the host's settings say",
+        "Hooks": hooks_line(launch, places, repository),
+        "First step": f"{prompt}: read the state, and decide how the next phase runs"
+        if prompt
+        else "your own prompt (for cto, set skills = true under [plugins.workflow])",
+    }
+    return "\n".join(f"{label:13}{printable(text)}" for label, text in rows.items())
+
+
+def _describe(repository: Path) -> str:
+    branch = query(repository, "branch", "--show-current", env=os.environ, deadline=30).strip()
+    return f"{repository.name}, on {branch or 'a detached HEAD'}"
