@@ -13,12 +13,11 @@ from handrail.hosts.contract import Effect, effect_of
 from handrail.masking import excerpt
 from handrail.outcome import BROKEN
 from handrail.places import Places
+from handrail.release.proof import PROBES
 from handrail.testing import bash
 from handrail.trust import TrustStore
 
 HARMLESS = "echo hello"
-# A policy may have switched any one of these rules off.
-DANGEROUS = ("git reset --hard", "rm -rf /", "git push --force", "handrail uninstall --apply")
 _NO_VERDICT = (BROKEN, "handrail-failed")
 
 
@@ -34,11 +33,11 @@ def try_refusal(handler: Handler, bench: Bench, places: Places, folder: Path) ->
     if stopped and rule in (None, *_NO_VERDICT):
         fix = "Correct that, then run `handrail setup`." if handler.launcher else "Correct that."
         return check(Grade.ERROR, f"The hook stops even `{HARMLESS}`: {excerpt(said, 400)}", fix)
-    for text in DANGEROUS:
+    for text in PROBES:
         stopped, rule, said = _send(text, handler, bench, folder)
         if stopped and rule not in (None, *_NO_VERDICT):
             return check(Grade.OK, f"A test call of `{text}` was refused, by {rule}.")
-    message = f"The hook let `{DANGEROUS[0]}` through. {excerpt(said)}".rstrip()
+    message = f"The hook let `{PROBES[0]}` through. {excerpt(said)}".rstrip()
     return check(Grade.ERROR, message, "See `handrail rules list` and `handrail plugins`.")
 
 

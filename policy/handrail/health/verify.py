@@ -1,0 +1,206 @@
+"""`handrail verify`: the whole life of an installation, in a throwaway home."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from handrail.errors import HandrailError
+from handrail.health import lived_in
+from handrail.health.layers import handlers_in, read_layers
+from handrail.health.refusal import HARMLESS
+from handrail.masking import excerpt
+from handrail.places import HOSTS, Host
+from handrail.release.proof import PROBES
+from handrail.release.trees import remove
+from handrail.release_layout import current_id
+from handrail.testing import Home, HookRun, Payload, bash, prompt
+
+# What the upgrade adds: a plugin that refuses a command which no system has.
+_NEWLY_REFUSED = "handrail-verify-upgrade"
+_UPGRADE = f"""
+from handrail import deny, hookimpl
+
+@hookimpl
+def pre_tool_use(event):
+    if event.shell == "{_NEWLY_REFUSED}":
+        return deny("verify-upgrade", "The new release is live.", matched=event.shell)
+"""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    passed: bool
+    detail: str
+
+
+def verify(source: Path | None = None) -> Iterator[Step]:
+    """Stops after the first step that fails, since each builds on the last."""
+    with throwaway_home() as home:
+        for name, step in _Life(home, source).steps().items():
+            try:
+                yield Step(name, True, step())
+            except (HandrailError, OSError) as error:
+                told = str(error).replace(str(home.places.source), str(source or "the sample"))
+                yield Step(name, False, told)
+                return
+
+
+@contextmanager
+def throwaway_home() -> Iterator[Home]:
+    scratch = Path(tempfile.mkdtemp(prefix="handrail-"))
+    try:
+        with Home(scratch / "Zoë's home") as home:
+            lived_in.move_in(home)
+            yield home
+    finally:
+        remove(scratch)
+
+
+def _expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise HandrailError(otherwise)
+
+
+class _Life:
+    def __init__(self, home: Home, source: Path | None) -> None:
+        self._home, self._is_sample = home, source is None
+        lived_in.write_source(home, source)
+        self._at_first = lived_in.hosts_files(home)
+        self._installed: dict[str, bytes | str] = {}
+
+    def steps(self) -> dict[str, Callable[[], str]]:
+        return {
+            "setup": self._setup,
+            "doctor": self._healthy,
+            "refusals": self._refusals,
+            "audit": self._audit,
+            "drift": self._drift,
+            "upgrade": self._upgrade,
+            "rollback": self._rollback,
+            "uninstall": self._uninstall,
+        }
+
+    def _setup(self) -> str:
+        # This very Handrail, however it was installed. Later steps use the one that setup leaves.
+        start = (
+            f"import sys; sys.path[:] = {sys.path!r}; from handrail.__main__ import main; main()"
+        )
+        run = self._home.run(sys.executable, "-I", "-c", start, "setup", "--yes")
+        _expect(run.exit_code == 0, f"`handrail setup --yes` failed:\n{run.stdout}{run.stderr}")
+        self._installed = lived_in.hosts_files(self._home)
+        for host in HOSTS:
+            layers = read_layers(host, self._home.places, self._home.project)
+            commands = [handler.command for handler in handlers_in(host, layers)]
+            _expect(lived_in.OWN_HOOK in commands, f"The user's own {host} hook is gone.")
+        self._handrail("setup", "--yes")
+        self._expect_files(self._installed, "A second setup")
+        return "Installed beside the user's own settings. A second run changes nothing."
+
+    def _healthy(self) -> str:
+        checks = self._doctor()
+        bad = ("error", "warning", "unknown") if self._is_sample else ("error",)
+        faults = [check["message"] for check in checks if check["grade"] in bad]
+        _expect(not faults, "\n".join(faults))
+        warnings = [check["message"] for check in checks if check["grade"] == "warning"]
+        return "\n".join([f"{len(checks)} checks, no error.", *warnings])
+
+    def _refusals(self) -> str:
+        for host in HOSTS:
+            run = self._hook(host, bash(HARMLESS))
+            _expect(run.verdict == "pass", f"The {host} hook stops `{HARMLESS}`: {run.told}")
+            refused = [text for text in (*PROBES, "make deploy") if self._refuses(host, text)]
+            enough = len(refused) > len(PROBES) if self._is_sample else refused
+            _expect(enough, f"The {host} hook refuses only these of its test calls: {refused}.")
+        return f"Both hosts' hooks pass `{HARMLESS}` and refuse `{refused[0]}`."
+
+    def _audit(self) -> str:
+        hooks = self._json("audit")["hooks"]
+        ours = [hook for hook in hooks if hook["handrail"]]
+        trials = [(hook, trial) for hook in ours for trial in hook["trials"]]
+        flags = [flag for hook in ours for flag in hook["flags"]]
+        flags += [f"{h['host']} {h['event']}, {t['situation']}" for h, t in trials if t["flag"]]
+        _expect(trials and not flags, f"The audit flags: {'; '.join(flags)}")
+        return f"{len(trials)} runs of the installed commands ended as promised."
+
+    def _drift(self) -> str:
+        file = self._home.places.claude / f"skills/{lived_in.SKILL}/SKILL.md"
+        installed = file.read_bytes()
+        file.write_bytes(installed + b"An edit.\n")
+        self._expect_warning("drift", lived_in.SKILL)
+        self._handrail("setup", "--yes", may_fail=True)
+        _expect(file.read_bytes() != installed, "Setup overwrote a file that had been edited.")
+        file.write_bytes(installed)
+        return "Doctor names an edited file, and setup leaves it alone."
+
+    def _upgrade(self) -> str:
+        before = current_id(self._home.places.data)
+        self._home.plugin("handrail_verify", _UPGRADE)
+        self._expect_warning("source", "handrail_verify.py")
+        self._expect_refusal(False, "A source edit was live before any build.")
+        if self._is_sample:  # A user's policy may switch the notice off.
+            told = self._hook("claude", prompt("Hello.")).json.get("systemMessage", "")
+            _expect("not live yet" in told, "The next prompt did not tell of the source edit.")
+        self._handrail("setup", "--yes")
+        _expect(current_id(self._home.places.data) != before, "The edit gave no new release.")
+        self._expect_refusal(True, "The new release's rule is not enforced.")
+        self._healthy()
+        return "A new rule is reported as not live, and is enforced after setup."
+
+    def _rollback(self) -> str:
+        self._handrail("rollback", "--apply")
+        self._expect_files(self._installed, "The rollback")
+        self._expect_refusal(False, "The new release's rule outlived the rollback.")
+        self._refusals()
+        return "The first release is back, and refuses as before."
+
+    def _uninstall(self) -> str:
+        self._handrail("uninstall", "--apply")
+        self._expect_files(self._at_first, "The uninstall")
+        return "Both hosts' folders have their original bytes."
+
+    def _handrail(self, *arguments: str, may_fail: bool = False) -> HookRun:
+        run = self._home.run(self._home.path / ".local/bin/handrail", *arguments)
+        failed = f"`handrail {' '.join(arguments)}` failed:\n{run.stdout}{run.stderr}"
+        _expect(run.exit_code == 0 or (may_fail and "Traceback" not in run.stderr), failed)
+        return run
+
+    def _json(self, command: str) -> dict[str, Any]:
+        run = self._handrail(command, "--json", may_fail=True)
+        _expect(run.stdout.startswith("{"), f"`handrail {command}` failed: {excerpt(run.stderr)}")
+        return run.json
+
+    def _doctor(self) -> list[dict[str, str]]:
+        return list(self._json("doctor")["checks"])
+
+    def _hook(self, host: Host, sent: Payload) -> HookRun:
+        """Runs the command that stands in the user's settings."""
+        layers = read_layers(host, self._home.places, self._home.project)
+        for handler in handlers_in(host, [layer for layer in layers if layer.scope == "user"]):
+            if handler.is_ours and handler.event == sent["hook_event_name"]:
+                stdin = json.dumps(self._home.complete(sent, host))
+                return self._home.run("/bin/sh", "-c", handler.command, stdin=stdin)
+        raise HandrailError(f"The {host} settings have no {sent['hook_event_name']} hook.")
+
+    def _refuses(self, host: Host, text: str) -> bool:
+        run = self._hook(host, bash(text))
+        return run.verdict != "pass" and f"`{text}`" in run.told
+
+    def _expect_refusal(self, wanted: bool, otherwise: str) -> None:
+        for host in HOSTS:
+            _expect(self._refuses(host, _NEWLY_REFUSED) == wanted, otherwise)
+
+    def _expect_warning(self, name: str, about: str) -> None:
+        warnings = [check for check in self._doctor() if check["grade"] == "warning"]
+        found = any(check["name"] == name and about in check["message"] for check in warnings)
+        _expect(found, f"Doctor's {name} check did not name {about}.")
+
+    def _expect_files(self, wanted: dict[str, bytes | str], after: str) -> None:
+        now = lived_in.hosts_files(self._home)
+        differing = sorted(name for name in now | wanted if now.get(name) != wanted.get(name))
+        _expect(not differing, f"{after} left these different: {', '.join(differing)}.")
