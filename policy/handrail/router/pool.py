@@ -23,8 +23,8 @@ GRAMMAR_RATE, EVERYDAY_RATE = 0.7, 0.3
 TYPICAL_DESCRIPTION = 20
 LONG_PROMPT = 35.0
 """The summed IDF of about ten words."""
-PASTED_WEIGHT, PASTED_MASS = 0.6, 18.0
-"""A pasted word counts for less, and all of them together for no more than five typed words."""
+PASTED_WEIGHT, PASTED_MASS = 0.5, 10.0
+"""A pasted word counts for less, and all of them together for no more than three typed words."""
 FIELD_SHARE = 0.4
 MARGIN = 0.85
 

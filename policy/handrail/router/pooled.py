@@ -1,5 +1,6 @@
 """The default strategy: one document for each skill, and one threshold for all."""
 
+import math
 import statistics
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +19,8 @@ from handrail.router.strategy import Corpus, Match
 
 MIN_POSITIVES = 5
 UNCALIBRATED = Standing("uncalibrated", threshold=1.1)
+MAX_TRIALS = 5000
+"""A larger library is calibrated on an even sample of its positives."""
 WEAK_F1 = 0.4
 MAX_SHARE_OF_TYPICAL = 0.65
 """Twin skills make every stand-in look like a match, which must not silence them all."""
@@ -86,11 +89,12 @@ class _Trial(NamedTuple):
 def _calibrate(
     pool: Pool, names: list[str], positives: list[list[Terms]], rich: list[bool]
 ) -> list[Standing]:
+    each_skill = max(MIN_POSITIVES, MAX_TRIALS // max(1, sum(rich)))
     trials = [
-        _try(pool, pool.query(terms), owner, number, rich)
+        _try(pool, pool.query(scenarios[number]), owner, number, rich)
         for owner, scenarios in enumerate(positives)
         if rich[owner]
-        for number, terms in enumerate(scenarios)
+        for number in range(0, len(scenarios), math.ceil(len(scenarios) / each_skill))
     ]
     threshold = _threshold(trials, FEW if sum(rich) <= FEW_SKILLS else MANY) if trials else 0
     replays = (
