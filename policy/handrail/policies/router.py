@@ -33,6 +33,7 @@ class Settings(PluginSettings):
     repeat_minutes: float = Field(
         60, ge=0, description="How long until a session is told of the same skill again."
     )
+    skills: bool = Field(False, description="Install the skills explain-block and write-scenarios.")
 
 
 @hookimpl
