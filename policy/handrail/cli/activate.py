@@ -59,5 +59,7 @@ def command(
     if approve is None:
         plan = make_plan()
         dry_run(plan, f"--approve {plan.digest}")
-    else:
-        carry_out(make_plan, apply=True)
+        return
+    if root:
+        os.umask(0o022)  # Every user's host has to read what is shipped.
+    carry_out(make_plan, apply=True)

@@ -1,15 +1,15 @@
 """`handrail setup`."""
 
+import os
 import shutil
 import sys
 
 import click
 
 from handrail.cli._plans import fail_if_held_back, host_option, show, warn
+from handrail.errors import HandrailError
 from handrail.masking import printable
 from handrail.places import Host, Places
-
-_NAMES = {"claude": "Claude Code", "codex": "Codex"}
 
 
 @click.command("setup")
@@ -23,9 +23,7 @@ def command(yes: bool, diffs: bool, hosts: tuple[Host, ...]) -> None:
     to the source tree, and after an upgrade. `handrail rollback` undoes it.
     """
     from handrail.release import transaction
-    from handrail.release.activate import hook_file
     from handrail.release.build import build
-    from handrail.release.proof import prove_refusal
     from handrail.release.report import shown
     from handrail.release.setup import plan_setup
     from handrail.release.store import SHORT, Store
@@ -41,15 +39,35 @@ def command(yes: bool, diffs: bool, hosts: tuple[Host, ...]) -> None:
             warn("Nothing was installed. To go ahead without a question, add --yes.")
             sys.exit(1)
         transaction.apply(plan)
-        refused = prove_refusal(hook_file(places, host) for host in hosts)
-    for file, probe in refused.items():
-        click.echo(f"{click.style('proved', 'green')}  {_NAMES[file.host]}'s hook stops `{probe}`")
+        _prove_refusal(places, hosts)
     if plan.changes:
         click.echo("Sessions that start from now on use this release.")
         if not shutil.which("handrail"):
             folder = printable(str(Store(places.data).command.parent))
             click.echo(f"To run `handrail` by name, add {folder} to your PATH.")
     fail_if_held_back(plan)
+
+
+def _prove_refusal(places: Places, hosts: tuple[Host, ...]) -> None:
+    """Through the command as it now stands in each host's settings."""
+    from handrail.files import read_text
+    from handrail.health.bench import open_bench
+    from handrail.health.checks import HOST_NAMES, Grade
+    from handrail.health.layers import Layer, handlers_in
+    from handrail.health.refusal import try_refusal
+    from handrail.release.activate import hook_file
+    from handrail.release.hookfiles import is_ours, parse_settings
+
+    with open_bench(os.environ) as bench:
+        for host in hosts:
+            path = hook_file(places, host).path
+            found = handlers_in(host, [Layer(path, "user", parse_settings(path, read_text(path)))])
+            ours = [one for one in found if one.event == "PreToolUse" and is_ours(one.entry)]
+            check = try_refusal(ours[0], bench, places, bench.project) if ours else None
+            if not check or check.grade is not Grade.OK:
+                cause = f"{check.message} {check.fix}" if check else f"{path} has lost its hooks."
+                raise HandrailError(f"Installed, but not protecting {HOST_NAMES[host]}. {cause}")
+            click.echo(f"{click.style('proved', 'green')}  {HOST_NAMES[host]}: {check.message}")
 
 
 def _confirmed() -> bool:

@@ -9,7 +9,7 @@ from handrail.errors import HandrailError
 from handrail.hosts.handlers import hook_settings
 from handrail.places import HOSTS, Host, Places
 from handrail.release import codex_trust, hookfiles
-from handrail.release.conflicts import check_claude, check_codex, check_codex_config
+from handrail.release.conflicts import check_codex_config, check_hook_file
 from handrail.release.hookfiles import Hooks
 from handrail.release.plan import Note, Plan, followed, image_of
 from handrail.release.receipt import Record, Role, Scope
@@ -82,7 +82,7 @@ def add_hooks(plan: Plan, file: HookFile, release: Release) -> None:
         raise HandrailError(f"The release's Python is gone: {launcher.python}. Build again.")
     text = plan.text(file.path)
     settings = hookfiles.parse_settings(file.path, text)
-    (check_claude if file.host == "claude" else check_codex)(file.path, settings)
+    check_hook_file(file.host, file.path, settings)
     old = settings.get("hooks", {})
     new = hookfiles.replace_ours(old, hook_settings(file.host, launcher)["hooks"])
     in_place = new == old and not (text or "").startswith("\ufeff")

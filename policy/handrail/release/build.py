@@ -21,7 +21,7 @@ from handrail.release_layout import PINNED, files_under, source_files
 
 SHIPPED_SKILLS = {
     "workflow": ("cto", "next", "do", "fleet"),
-    "router": ("write-rule", "write-scenarios"),
+    "router": ("explain-block", "write-scenarios"),
 }
 """Each is installed only with `skills = true` under its plugin."""
 

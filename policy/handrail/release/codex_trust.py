@@ -133,4 +133,4 @@ def _without_table(text: str, key: str) -> str:
     import tomlkit
 
     header = re.escape(f"[hooks.state.{tomlkit.key(key).as_string()}]")
-    return re.sub(rf"(?m)^{header}\n(?:(?:trusted_hash|enabled) *=.*\n?)*\n?", "", text)
+    return re.sub(rf"(?m)^{header}\r?\n(?:(?:trusted_hash|enabled) *=.*\n?)*(?:\r?\n)?", "", text)

@@ -4,43 +4,22 @@ from pathlib import Path
 from typing import Any
 
 from handrail.errors import HandrailError
+from handrail.health.checks import HOST_NAMES
+from handrail.health.shapes import fatal_settings
 from handrail.hosts.handlers import is_handrail_command
+from handrail.places import Host
 from handrail.release.codex_trust import parse_config
-from handrail.release.hookfiles import handlers
 from handrail.release.plan import Note, followed
 from handrail.release.receipt import Scope
 
-_TYPE_NAMES = {bool: "true or false", dict: "an object", int: "a number", list: "a list"}
-_CLAUDE_TYPES: dict[str, type] = {
-    **dict.fromkeys(("model", "apiKeyHelper", "outputStyle", "permissions.defaultMode"), str),
-    **dict.fromkeys(("env", "permissions", "sandbox", "enabledPlugins", "statusLine"), dict),
-    **dict.fromkeys(("disableAllHooks", "includeCoAuthoredBy", "sandbox.enabled"), bool),
-    **dict.fromkeys(("permissions.allow", "permissions.ask", "permissions.deny"), list),
-    "cleanupPeriodDays": int,
-}
-_CODEX_HANDLERS = ("command", "mcp_tool", "prompt", "agent")
 
-
-def check_claude(path: Path, settings: dict[str, Any]) -> None:
-    for name, expected in _CLAUDE_TYPES.items():
-        table, _, key = name.rpartition(".")
-        holder = settings.get(table) if table else settings
-        if isinstance(holder, dict) and key in holder and type(holder[key]) is not expected:
-            raise HandrailError(
-                f"{path}: {name} must be {_TYPE_NAMES.get(expected, 'text')}. With a wrong type, "
-                "Claude Code drops every hook in the file."
-            )
+def check_hook_file(host: Host, path: Path, settings: dict[str, Any]) -> None:
+    if faults := fatal_settings(host, settings, hooks_only=host == "codex"):
+        raise HandrailError(
+            f"{path}: {faults[0]}. {HOST_NAMES[host]} drops every hook in such a file. Fix that."
+        )
     if settings.get("disableAllHooks"):
         raise HandrailError(f"{path}: disableAllHooks switches every hook off. Remove it.")
-
-
-def check_codex(path: Path, settings: dict[str, Any]) -> None:
-    wrong = [f'the key "{key}"' for key in settings if key not in ("hooks", "description")]
-    for (event, _, _), handler in handlers(settings.get("hooks", {})):
-        if handler.get("type") not in _CODEX_HANDLERS:
-            wrong.append(f'a {event} hook of type "{handler.get("type")}"')
-    if wrong:
-        raise HandrailError(f"{path}: Codex ignores the whole file for {wrong[0]}. Remove it.")
 
 
 def check_codex_config(path: Path, text: str | None, hooks: Path, scope: Scope) -> list[Note]:

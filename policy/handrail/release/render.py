@@ -28,6 +28,8 @@ class Line(NamedTuple):
     """Where it was written. None for one that rendering adds."""
     number: int = 0
     """Counted from 0."""
+    rewritten: bool = False
+    """It held an import, so it reads otherwise there."""
 
 
 def text_of(lines: list[Line]) -> str:
@@ -47,23 +49,39 @@ def render(sources: dict[str, str], home: Path) -> dict[str, list[Line]]:
     }
     rules = {name: path for name, path in texts.items() if name.startswith("rules/")}
     parts = [path for name, path in texts.items() if "/" not in name]
-    rendered = {}
     flatteners = {host: Flattener(home, host) for host in HOSTS}
+    topics: dict[Host, dict[str, Path]] = {}
     for host, flattener in flatteners.items():
-        for path in (*parts, *rules.values()):
+        for path in parts:
             flattener.lines(path)
-        for name, path in rules.items():
-            if host == "claude" and any(line.text.strip() for line in flattener.lines(path)):
-                rendered[f"claude/{name}"] = flattener.head(path) + flattener.lines(path)
+        # A rule that the main text imports is there already.
+        own = {
+            name: path for name, path in rules.items() if path.resolve() not in flattener.imported
+        }
+        topics[host] = {
+            name: path for name, path in own.items() if _joined([flattener.lines(path)])
+        }
+    rendered = {
+        f"claude/{name}": _head(path, read_text(path)) + flatteners["claude"].lines(path)
+        for name, path in topics["claude"].items()
+    }
     imported = {real for flattener in flatteners.values() for real in flattener.imported}
     for host, flattener in flatteners.items():
         chosen = [path for path in parts if path.resolve() not in imported]
         if host == "codex":
-            chosen += [path for path in rules.values() if not _is_path_scoped(path)]
+            chosen += [path for path in topics[host].values() if not _is_path_scoped(path)]
         if lines := _joined([flattener.lines(path) for path in chosen]):
             name = f"{host}/{INSTRUCTION_FILES[host]}"
-            rendered[name] = _within_limit(lines, name)
+            _limit(_size(lines), name)
+            rendered[name] = lines
     return rendered
+
+
+def _head(path: Path, text: str) -> list[Line]:
+    """The front matter. Prose between two rules is none."""
+    document = frontmatter.parse(text)
+    head = "" if document.problem else text.removesuffix(document.body)
+    return [Line(line, path, number) for number, line in enumerate(split_lines(head))]
 
 
 def _is_path_scoped(rule: Path) -> bool:
@@ -81,10 +99,13 @@ def _joined(blocks: list[list[Line]]) -> list[Line]:
     return lines
 
 
-def _within_limit(lines: list[Line], name: object) -> list[Line]:
-    if sum(len(line.text) + 1 for line in lines) > MAX_CHARACTERS:
+def _size(lines: list[Line]) -> int:
+    return sum(len(line.text) + 1 for line in lines)
+
+
+def _limit(size: int, name: object) -> None:
+    if size > MAX_CHARACTERS:
         raise HandrailError(f"{name}: over {MAX_CHARACTERS >> 20} MiB with its imports.")
-    return lines
 
 
 @dataclass(eq=False)
@@ -96,33 +117,32 @@ class Flattener:
     def __post_init__(self) -> None:
         self.imported: set[Path] = set()
         self._open: list[Path] = []
-        self.lines = cache(self._lines)
+        self.lines = cache(lambda path: self.body(path, read_text(path)))
 
-    def head(self, path: Path) -> list[Line]:
-        """The front matter."""
-        text = read_text(path)
-        body = frontmatter.parse(text).body
-        return [Line(line, path, n) for n, line in enumerate(split_lines(text.removesuffix(body)))]
+    def whole(self, path: Path, text: str) -> list[Line]:
+        return _head(path, text) + self.body(path, text)
 
-    def _lines(self, path: Path) -> list[Line]:
+    def body(self, path: Path, text: str) -> list[Line]:
         """What follows the front matter, with each import in its place."""
-        text, skipped = read_text(path), len(self.head(path))
+        skipped = len(_head(path, text))
         imports: dict[int, list[Import]] = {}
         for found in find_imports(text):
             imports.setdefault(found.line - 1, []).append(found)
         lines = [Line(line, path, number) for number, line in enumerate(split_lines(text))]
         self._open.append(path.resolve())
+        size = len(text)
         result: list[Line] = []
         waiting: list[Line] = []  # What a sentence imports comes after its paragraph.
         for line in _for_host(lines[skipped:], self.host):
             if waiting and not line.text.strip():
-                result, waiting = result + waiting, []
+                result += waiting
+                waiting = []
             kept, blocks = self._expand(line, imports.get(line.number, []), text)
             result += [kept] if kept else _joined(blocks)
             for block in blocks if kept else ():
                 waiting += [Line(""), *_joined([block])]
-            if blocks:
-                _within_limit(result + waiting, path)
+            size += sum(map(_size, blocks))
+            _limit(size, path)
         self._open.pop()
         return result + waiting
 
@@ -150,7 +170,7 @@ class Flattener:
                 replacement = f"`{written}`"
             column = found.start - text.rfind("\n", 0, found.start) - 1
             kept = kept[:column] + replacement + kept[column + len(written) :]
-        return line._replace(text=kept), blocks[::-1]
+        return line._replace(text=kept, rewritten=kept != line.text), blocks[::-1]
 
     def _import(self, target: Path, place: str) -> list[Line]:
         real = target.resolve()

@@ -152,7 +152,7 @@ class Store:
         """Copy a release and its runtime from another store."""
         runtime = Runtime(self.path / "runtimes" / release.manifest.runtime)
         for source, twin in ((release.runtime, runtime), (release, self.release(release.id))):
-            if twin.damage():
+            if not twin.path.exists() or twin.damage():
                 with publishing(twin.path) as draft:
                     shutil.copytree(source.path, draft, symlinks=True, dirs_exist_ok=True)
 

@@ -46,7 +46,9 @@ def apply(plan: Plan) -> None:
     places = plan.places
     if plan.ships_to and plan.release:
         plan.ships_to.take(plan.release)
-    if not plan.changes and plan.records == plan.receipt.targets:
+    # A transaction that someone has undone by hand still has to leave the history.
+    steps_back = plan.action == "rollback" and not plan.notes
+    if not (plan.changes or plan.records != plan.receipt.targets or steps_back):
         return
     if read_receipt(places) != plan.receipt:
         raise HandrailError("Another handrail command ran since this plan was made. Run it again.")

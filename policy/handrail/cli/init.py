@@ -1,0 +1,32 @@
+"""`handrail init`."""
+
+import click
+
+from handrail.cli._plans import show, warn
+from handrail.places import Places
+
+
+@click.command("init")
+@click.option(
+    "--adopt",
+    is_flag=True,
+    help="Take in your instructions, skills and permission lists, and edits to installed files.",
+)
+@click.option("--dry-run", is_flag=True, help="Only show what would be written.")
+def command(adopt: bool, dry_run: bool) -> None:
+    """Write a commented starter tree in ~/.config/handrail, unless a source tree is there.
+
+    It writes nothing outside that tree.
+    """
+    from handrail.release import transaction
+    from handrail.release.adopt import plan_init
+
+    places = Places.from_env()
+    if dry_run:
+        show(plan_init(places, adopt=adopt), diffs=True)
+        return
+    with transaction.exclusive(places, warn):
+        show(plan := plan_init(places, adopt=adopt), diffs=False)
+        transaction.apply(plan)
+    if plan.changes:
+        click.echo("Edit the source tree as you like, then run `handrail setup`.")

@@ -1,0 +1,118 @@
+"""Whole programs, installed from an environment that is then deleted."""
+
+import importlib.metadata
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from handrail.release.runtime import base_python
+from handrail.testing import Home, bash, prompt
+from support.installing import AWKWARD_NAME, installed_hook, move_in, snapshot
+from support.real_hosts import RealHost
+
+PLUGIN = """from handrail import deny, hookimpl
+import iniconfig
+
+@hookimpl
+def pre_tool_use(event):
+    if "packaged" in (event.shell or ""):
+        return deny("packaged", "From a package.")
+"""
+
+
+def make_environment(folder, runtime):
+    """A virtual environment with Handrail, and a packaged plugin that has a dependency."""
+    subprocess.run([base_python(), "-m", "venv", "--without-pip", folder], check=True)
+    [packages] = folder.glob("lib/*/site-packages")
+    shutil.copytree(runtime.packages, packages, dirs_exist_ok=True)
+    subprocess.run(["chmod", "-R", "u+w", folder], check=True)
+    for file in importlib.metadata.files("iniconfig"):
+        (packages / file).parent.mkdir(parents=True, exist_ok=True)
+        if file.suffix != ".pyc":
+            shutil.copy(file.locate(), packages / file)
+    for name in runtime.manifest.packages:
+        original = importlib.metadata.distribution(name)
+        [record] = [file for file in original.files if file.name == "RECORD"]
+        shutil.copy(record.locate(), packages / record)
+    info = packages / "extra-1.dist-info"
+    info.mkdir()
+    (packages / "extra.py").write_text(PLUGIN)
+    (info / "METADATA").write_text("Name: extra\nVersion: 1\nRequires-Dist: iniconfig\n")
+    (info / "entry_points.txt").write_text("[handrail]\nextra = extra\n")
+    names = ["extra.py", f"{info.name}/METADATA", f"{info.name}/entry_points.txt"]
+    (info / "RECORD").write_text("".join(f"{name},,\n" for name in names))
+    return folder / "bin/python"
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, runtime):
+    scratch = tmp_path_factory.mktemp("whole")
+    with Home(scratch / AWKWARD_NAME) as home:
+        move_in(home)
+        home.before = snapshot(home.path)
+        python = make_environment(scratch / "venv", runtime)
+        home.setup = home.run(python, "-m", "handrail", "setup", "--yes")
+        assert home.setup.exit_code == 0, home.setup.stderr
+        shutil.rmtree(scratch / "venv")
+        home.command = home.path / ".local/bin/handrail"
+        yield home
+
+
+def test_setup_proves_a_refusal_on_each_host(installed):
+    assert installed.setup.stdout.count("`git reset --hard` was refused") == 2
+
+
+def test_hooks_outlive_the_environment(installed, host):
+    assert "[git-reset-hard]" in installed_hook(installed, bash("git reset --hard"), host).told
+    assert "From a package." in installed_hook(installed, bash("echo packaged"), host).told
+    assert installed_hook(installed, bash("ls"), host).verdict == "pass"
+
+
+def test_the_releases_own_command_builds_the_same_release(installed):
+    current = (installed.places.data / "current").readlink().name
+    assert installed.run(installed.command, "build").stdout.strip() == current
+
+
+def test_hooks_read_the_release_and_survive_an_uninstall(installed):
+    home = installed
+    home.policy('[permissions]\ndeny = ["Bash(make moon)"]\n')
+    assert installed_hook(home, bash("make moon")).verdict == "pass"
+    assert home.run(home.command, "setup", "--yes").exit_code == 0
+    assert installed_hook(home, bash("make moon")).verdict == "deny"
+
+    running = json.loads((home.path / ".codex/hooks.json").read_text())["hooks"]
+    assert home.run(home.command, "uninstall", "--apply").exit_code == 0
+    assert snapshot(home.path) == home.before
+    for sent in (bash("ls"), prompt("Hello.")):
+        command = running[sent["hook_event_name"]][-1]["hooks"][0]["command"]
+        reply = home.run("/bin/sh", "-c", command, stdin=json.dumps(home.complete(sent)))
+        assert (reply.exit_code, reply.stderr) == (0, "")
+    assert home.run(sys.executable, "-m", "handrail", "rollback", "--apply").exit_code == 0
+
+
+@pytest.mark.real_hosts
+@pytest.mark.skipif("HANDRAIL_HOSTS" not in os.environ, reason="needs the real hosts")
+def test_the_real_hosts_refuse_a_hard_reset(installed, host):
+    project = installed.path / f"scratch-{host}"
+    git = ["git", "-C", project, "-c", "user.name=a", "-c", "user.email=a@b.c"]
+    file = installed.put(project / "file", "committed\n")
+    for step in ("init -q", "add .", "commit -qm x"):
+        subprocess.run([*git, *step.split()], check=True)
+    file.write_text("edited\n")
+    binary = Path(os.environ["HANDRAIL_HOSTS"], "node_modules/.bin", host)
+    report = RealHost(host, binary, installed).run(
+        "git reset --hard", "touch marker", trust=False, project=project
+    )
+    assert "Handrail denied `git reset --hard`" in report["told"]
+    assert file.read_text() == "edited\n"
+    assert (project / "marker").exists()
+
+
+def test_setup_fails_if_nothing_is_refused(home, run):
+    home.policy("[plugins.guard]\nenabled = false\n")
+    assert "Installed, but not protecting" in run("setup", "--yes", code=1)
