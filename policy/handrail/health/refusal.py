@@ -13,11 +13,12 @@ from handrail.hosts.contract import Effect, effect_of
 from handrail.masking import excerpt
 from handrail.outcome import BROKEN
 from handrail.places import Places
-from handrail.release.proof import PROBES
 from handrail.testing import bash
 from handrail.trust import TrustStore
 
 HARMLESS = "echo hello"
+# Only judged, never run. There are several because a policy may switch a rule off.
+PROBES = ("git reset --hard", "rm -rf ~", "handrail uninstall --apply")
 _NO_VERDICT = (BROKEN, "handrail-failed")
 
 

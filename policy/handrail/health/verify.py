@@ -12,10 +12,9 @@ from typing import Any
 from handrail.errors import HandrailError
 from handrail.health import lived_in
 from handrail.health.layers import handlers_in, read_layers
-from handrail.health.refusal import HARMLESS
+from handrail.health.refusal import HARMLESS, PROBES
 from handrail.masking import excerpt
 from handrail.places import HOSTS, Host
-from handrail.release.proof import PROBES
 from handrail.release.trees import remove
 from handrail.release_layout import current_id
 from handrail.testing import Home, HookRun, Payload, bash, prompt
