@@ -22,12 +22,16 @@ from handrail.places import HOSTS, Host
 )
 @click.option("--json", "style", flag_value="json", help="Print JSON.")
 @click.option("--markdown", "style", flag_value="markdown", help="Print Markdown.")
+@click.option(
+    "--contract", is_flag=True, help="Run nothing: print what each host does with a reply."
+)
 def command(
     host: Host | None,
     events: tuple[str, ...],
     run_others: bool,
     samples: tuple[str, ...],
     style: str | None,
+    contract: bool,
 ) -> None:
     """Run the installed hook commands, and show each exit code and what the host does with it.
 
@@ -37,12 +41,17 @@ def command(
     """
     from handrail.health.audit import audit, output
 
+    if contract:
+        click.echo(output.contract_tables())
+        return
     if samples and not run_others:
         raise click.UsageError("--sample needs --run-others.")
     hosts = [host] if host else HOSTS
     hooks = audit(
         hosts, os.environ, Path.cwd(), events=events, run_others=run_others, samples=samples
     )
+    if not hooks:
+        raise click.UsageError(f"No hook is set for {', '.join(events)}. Mind the letter case.")
     render = {"json": output.as_json, "markdown": output.as_markdown}
     click.echo(render.get(style or "", output.as_text)(hooks))
     sys.exit(any(hook.flag_count for hook in hooks))

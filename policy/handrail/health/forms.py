@@ -85,6 +85,8 @@ def _voided(host: Host, event: str, body: dict[str, Any]) -> str:
         return f"Codex discards the reply. Remove {', '.join(sorted(unknown))}."
     if decision == "deny" and not specific.get("permissionDecisionReason"):
         return "Codex discards a denial without a reason. Add permissionDecisionReason."
+    if body.get("decision") == "block" and not body.get("reason"):
+        return "Codex discards a block without a reason. Add reason."
     if decision == "deny" and body.get("continue") is False:
         return "Codex discards a denial that has continue: false. Remove that."
     return ""

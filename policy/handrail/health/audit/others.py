@@ -56,7 +56,7 @@ def other_trials(handler: Handler, bench: Bench, folder: Path, samples: list[str
     for situation, payloads in _payloads(handler, bench, samples).items():
         for sent in payloads:  # We cannot know what it objects to: try until it reacts.
             trial = attempt(situation, sent)
-            if not trials or trial.form is not trials[0].form:
+            if not trials or (trial.form, trial.flag) != (trials[0].form, trials[0].flag):
                 break
         trials.append(trial)
     if trials:

@@ -1,0 +1,94 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from handrail.health.doctor import examine
+from handrail.health.layers import Handler, Layer
+from handrail.hosts.handlers import Launcher, hook_settings
+from handrail.places import HOSTS
+from handrail.release.activate import hook_file
+from handrail.release.codex_trust import retrusted, with_states
+from handrail.release.trees import remove
+from handrail.resident.runfolder import stop_residents
+from handrail.router import roots
+from handrail.testing import Home
+
+
+@pytest.fixture(autouse=True)
+def managed(tmp_path, monkeypatch):
+    """Stands in for the machine's managed settings."""
+    monkeypatch.setattr(roots, "CLAUDE_MANAGED", tmp_path / "managed/claude")
+    monkeypatch.setattr(roots, "CODEX_MANAGED", tmp_path / "managed/codex")
+    return tmp_path / "managed"
+
+
+@pytest.fixture
+def paste(home):
+    """Pastes Handrail's hooks beside other settings, and has Codex trust them."""
+
+    def paste(host, launcher=Launcher(), *, file=None, edit=None, **settings):  # noqa: B008
+        document = hook_settings(host, launcher) | settings
+        if edit:
+            edit(document["hooks"])
+        path = home.put(file or hook_file(home.places, host).path, json.dumps(document))
+        if host == "codex":
+            config = home.places.codex / "config.toml"
+            text = config.read_text() if config.exists() else ""
+            home.put(config, with_states(config, text, retrusted({}, path, {}, document["hooks"])))
+        return path
+
+    return paste
+
+
+@pytest.fixture
+def handler():
+    def handler(host, event, command, matcher=None, **entry):
+        entry = {"type": "command", "command": command, **entry}
+        return Handler(host, Layer(Path(), "user", {}), event, (0, 0), matcher, entry)
+
+    return handler
+
+
+@pytest.fixture
+def doctor():
+    """Doctor's checks, by name. Where there are several of a name, the last that is not ok."""
+
+    def doctor(home, *hosts):
+        checks = examine(hosts or HOSTS, home.env, home.project)
+        return {check.name: check for check in sorted(checks, key=lambda c: c.grade != "ok")}
+
+    return doctor
+
+
+@pytest.fixture(scope="session")
+def _set_up_once(tmp_path_factory):
+    base = tmp_path_factory.mktemp("installed")
+    with Home(base / "home") as home:
+        home.policy('[permissions]\ndeny = ["Bash(make deploy *)"]\n')
+        home.put(home.places.source / "instructions/main.md", "Be brief.\n")
+        for name in ("one", "two"):
+            text = f"---\nname: {name}\ndescription: Does {name}.\n---\nSteps.\n"
+            home.put(home.places.source / f"skills/{name}/SKILL.md", text)
+        setup = home.handrail("setup", "--yes")
+        assert setup.exit_code == 0, setup.stderr
+    shutil.copytree(home.path, base / "saved", symlinks=True, ignore=_runtimes)
+    return home, base / "saved"
+
+
+def _runtimes(_folder, names):
+    return [name for name in names if name == "runtimes"]
+
+
+@pytest.fixture
+def installed(_set_up_once, tmp_path):
+    """A home after `handrail setup`. All but its runtime is put back after each test."""
+    home, saved = _set_up_once
+    yield home
+    stop_residents(home.places.state)
+    os.rename(home.places.data / "runtimes", tmp_path / "runtimes")
+    remove(home.path)
+    shutil.copytree(saved, home.path, symlinks=True)
+    os.rename(tmp_path / "runtimes", home.places.data / "runtimes")
