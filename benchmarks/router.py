@@ -43,7 +43,9 @@ def install(home: Home, skills: list[dict[str, Any]], count: int) -> None:
 
 def measure() -> Iterator[Row]:
     data = json.loads(DEVELOPER_SET.read_text())
+    # Long prompts, and enough short ones that more than half of all get a hint.
     texts = [row["prompt"] for row in data["prompts"]]
+    texts += [text for skill in data["skills"] for text in skill["positive"][:4]]
     random.Random(0).shuffle(texts)
     # A new session each time, so that every hint is given and remembered.
     prompts = [prompt(texts[n % len(texts)], session_id=f"s{n}") for n in range(ROUNDS + 3)]

@@ -1,6 +1,5 @@
 """Points the agent to the skills that fit a prompt. It never blocks one."""
 
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
@@ -20,6 +19,7 @@ from handrail import (
 )
 
 if TYPE_CHECKING:
+    from handrail.router.repeats import Repeats
     from handrail.router.upkeep import Keeper
 
 ADVISORY = True
@@ -37,9 +37,7 @@ class Settings(PluginSettings):
 
 
 @hookimpl
-def user_prompt_submit(
-    event: UserPromptSubmit, settings: Settings, state: State
-) -> Iterator[Finding]:
+def user_prompt_submit(event: UserPromptSubmit, settings: Settings) -> Iterator[Finding]:
     if not event.from_human:
         return
     from handrail.router import hints
@@ -47,21 +45,13 @@ def user_prompt_submit(
     keeper = _keeper(event, settings)
     entries = hints.suggest(keeper, event.prompt)
     yield from _problems(keeper)
-    if entries:
-        with state.edit() as data:
-            now, earlier = time.time(), data.get("told", {})
-            told = {m: at for m, at in earlier.items() if now - at < 60 * settings.repeat_minutes}
-            entries = [entry for entry in entries if entry.mention not in told]
-            data["told"] = told | {entry.mention: now for entry in entries}
-    if entries:
-        yield note("skill-hint", hints.wording(entries))
+    if due := [entry for entry in entries if _repeats(event, settings).is_due(entry.mention)]:
+        yield note("skill-hint", hints.wording(due))
 
 
 @hookimpl
-def session_start(event: SessionStart, settings: Settings, state: State) -> Iterator[Finding]:
-    if event.source in ("compact", "clear") and state.read():  # The model has lost its hints.
-        with state.edit() as data:
-            data.clear()
+def session_start(event: SessionStart, settings: Settings) -> Iterator[Finding]:
+    _repeats(event, settings).tidy(forget_session=event.source in ("compact", "clear"))
     keeper = _keeper(event, settings)
     keeper.refresh(thorough=True)
     yield from _problems(keeper)
@@ -79,6 +69,12 @@ def _keeper(event: Event, settings: Settings) -> "Keeper":
     return upkeep.keeper(
         index.Scope.of(event.host, event.places, event.cwd, event.project, settings)
     )
+
+
+def _repeats(event: Event, settings: Settings) -> "Repeats":
+    from handrail.router.repeats import Repeats
+
+    return Repeats(event.places.state, event.session_id, 60 * settings.repeat_minutes)
 
 
 def _problems(keeper: "Keeper") -> Iterator[Finding]:
