@@ -98,6 +98,8 @@ UNCERTAIN = [
     "if works; then a=left; else a=right; fi; A; B",
     "fails && a=skipped; A; B",
     "works || a=skipped; A; B",
+    "fails && a=yes || a=no; A; B",
+    "works && { A; } && fails || { B; }",
     "if fails; then cd sub; fi; A; B",
     "while works; do A; break; done; B",
     "until works; do A; done; B",

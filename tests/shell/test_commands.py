@@ -38,6 +38,12 @@ x=0; while a; do [ $x = 1 ] && git push; x=1; done
 true || git push
 mkdir x && exit; git push
 eval git push
+a=$(ls x); b=$a; [ -z "$b" ] && git push
+case $(test -f x && echo y) in y) ;; *) git push;; esac
+$SUDO git push
+env $(settings) git push
+ssh $OPTIONS $HOST git push
+coproc JOB { git push; }
 bash -euo pipefail -c 'git "$1"' _ push
 bash +e -lc 'git push'
 echo 'git push' | sudo bash -s
@@ -179,6 +185,7 @@ def test_remote_commands_have_no_local_folder(scene, text):
         "db <<E\nDROP x\nE",
         "db <<< 'DROP x'",
         "q=x; echo DROP $q | docker exec -i box db",
+        "echo DROP x > q.sql; psql -f q.sql",
         "printf 'DROP %s\\n' x > q.sql; db < q.sql",
         "cat <<'E' | tee log | ssh host db\nDROP x\nE",
     ],

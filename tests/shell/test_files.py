@@ -36,6 +36,14 @@ d=$(mktemp -d || mktemp -d -t x); trap 'rm -r "$d"' EXIT ⇒ delete+ /tmp/tmp.?
 cd src; rm -r "$(git rev-parse --show-toplevel)" "$(dirname "$(pwd)")/a" ⇒ delete+ ., delete+ a
 if x; then d=a; else d=b; fi; rm $d ⇒ delete a, delete b
 d=; x && d=a; [ -n "$d" ] && rm "$d"/b ⇒ delete a/b
+x && d=a || d=b; rm $d ⇒ delete a, delete b
+d=a; x && d=b && y; rm $d ⇒ delete a, delete b
+d=$(test -f x && echo a || echo b); rm $d ⇒ delete a, delete b
+d=$(if test -f x; then echo a; else y; fi); rm $d ⇒ delete ?
+ls -d build/* | sort | tail -n +2 | xargs rm ⇒ delete build/out.js
+find . -name a -o -delete ⇒ delete+ . [*]
+awk 'BEGIN { while ((getline l < "a") > 0) print l }' ⇒ read a
+python - a <<< 'open(sys.argv[1])' ⇒ read a
 d=a; (d=b); d=c | x; d=e x; rm $d ⇒ delete a
 d=a; f() { local d=b; }; f; rm $d ⇒ delete a
 d=a; while x; do d=b; done; rm $d ⇒ delete a, delete b

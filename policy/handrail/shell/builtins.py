@@ -67,7 +67,7 @@ def _shift(call: Call) -> None:
 
 
 def _read(call: Call) -> Status:
-    shell, text = call.shell, call.stdin
+    shell, text = call.shell, call.stdin and call.trace.origins.spread(call.stdin)
     names = [
         name for name in call.options.get("-a") or call.operands or ["REPLY"] if name.isidentifier()
     ]

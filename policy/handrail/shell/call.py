@@ -80,7 +80,7 @@ class Call:
             operands,
             options,
             {key: untagged(value) for key, value in exports.items() if key[-1] != ")"},
-            known(self.stdin),
+            known(self.stdin and self.trace.origins.spread(self.stdin)),
             None,
             self.remote,
             self.script,

@@ -42,7 +42,10 @@ def run(shell: "Shell", node: Simple) -> Status:
             call.assignments = {name: shell.variables.text(name) for name in names}
             shell.variables.undo(mark)
         step = partial(dispatch, call)
-    return redirects.around(shell, node.redirects, step, text) if node.redirects else step()
+    status = redirects.around(shell, node.redirects, step, text) if node.redirects else step()
+    if status in (Status.TRUE, Status.FALSE) and shell.is_guess(node.text):
+        return Status.UNSURE
+    return status
 
 
 def dispatch(call: Call) -> Status:
@@ -113,6 +116,8 @@ def _assign(shell: "Shell", word: str) -> str:
     assert found
     name, subscript, appends, written = found.groups()
     earlier = shell.variables.get(name) if name in shell.variables.values else ()
+    if shell.is_guess(written):
+        shell.guessed.add(name)
     slot = SLOT.fullmatch(written)
     piece = shell.source.pieces[int(slot[1])] if slot else None
     if isinstance(piece, Group) and piece.kind == "=":
@@ -126,5 +131,9 @@ def _assign(shell: "Shell", word: str) -> str:
         start = "".join(shell.variables.get(name)[:1]) if appends else ""
         value = (start + expansion.text(shell, written), *earlier[1:])
     shell.trace.steps -= (len(value) >> 6) + (len(value[0]) >> 14 if value else 0)
-    shell.variables.set(name, *(value if shell.trace.steps > 0 or not appends else (UNKNOWN,)))
+    if len(value) == 1 and UNKNOWN in value[0]:
+        texts = shell.trace.origins.alternatives(value[0])
+        shell.variables.set_choices(name, tuple((text,) for text in texts))
+    else:
+        shell.variables.set(name, *(value if shell.trace.steps > 0 or not appends else (UNKNOWN,)))
     return name

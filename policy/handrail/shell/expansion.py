@@ -127,6 +127,7 @@ def _split(parts: list[Segment], shell: "Shell") -> list[list[Segment]]:
         elif mode != LOOSE:
             result[-1].append((part, mode))
         else:
+            part = shell.trace.origins.spread(part)
             for at, piece in enumerate(split_at(part, shell.variables.text("IFS"))):
                 if at:
                     result.append([])

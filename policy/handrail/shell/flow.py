@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from handrail.shell import commands, expansion, globs, loops, redirects
+from handrail.shell import and_or, commands, expansion, globs, loops, redirects
 from handrail.shell.parameters import stored_name
 from handrail.shell.parser import parse, statements
 from handrail.shell.status import Jump, Status
 from handrail.shell.syntax import (
     MAX_DEPTH,
     NOTHING,
+    SUBSTITUTION,
     TOO_DEEP,
     Case,
     Chain,
@@ -21,8 +22,7 @@ from handrail.shell.syntax import (
     Source,
 )
 from handrail.shell.trace import TOO_MUCH, Trace
-from handrail.shell.unknowns import derived, known
-from handrail.shell.variables import CWD, Changes, Variables
+from handrail.shell.variables import CWD, Variables
 
 Step = Callable[[], Status]
 _NO_SOURCE = Source()
@@ -44,6 +44,8 @@ class Shell:
         self.locals: list[set[str]] = []
         self.traps: list[tuple[str, str | None]] = []
         self.loops = 0
+        self.guessed = {SUBSTITUTION}
+        """Variables that hold a program's output, which is likely but not certain."""
         self.stranded: str | None = None
         """Where the shell still is if its last `cd` failed."""
 
@@ -53,6 +55,10 @@ class Shell:
 
     def option(self, name: str) -> bool:
         return self.variables.get("-" + name) == ("on",)
+
+    def is_guess(self, words: str) -> bool:
+        """No branch is ruled out by the value of such words."""
+        return not self.guessed.isdisjoint(self.source.names(words))
 
     def give_up(self, problem: str) -> None:
         if self.script is None:
@@ -147,7 +153,7 @@ class Shell:
 
     def either(self, steps: Iterable[Step]) -> Status:
         """Run each of `steps` from the present state, and go on from where any of them ends."""
-        outer, ends, statuses, outputs = self.output, [], set(), set()
+        outer, ends, statuses, outputs = self.output, [], set(), []
         jumps: set[Jump | None] = set()
         for step in steps:
             mark, self.output, self.jump = self.variables.mark(), [], None
@@ -156,10 +162,10 @@ class Shell:
             jumps.add(self.jump)
             if self.jump is not Jump.EXIT:
                 ends.append(changes)
-            outputs.add("".join(self.output))
+            outputs.append("".join(self.output))
         self.variables.merge(ends)
         self.output, self.jump = outer, jumps.pop() if len(jumps) == 1 else None
-        outer.append(outputs.pop() if len(outputs) == 1 else derived("".join(outputs)))
+        outer.append(self.trace.origins.one_of(outputs))
         return statuses.pop() if len(statuses) == 1 else Status.UNSURE
 
     def in_each_world(self, nodes: list[Node], step: Step, *also: str) -> Status:
@@ -195,7 +201,7 @@ class Shell:
             self.output.append(text or "")
         elif node.kind == "&&":
             tests = [item for item in node.items[:-1] if commands.is_test(item)]
-            status = self.in_each_world(tests, partial(self.and_or, node))
+            status = self.in_each_world(tests, partial(and_or.run, self, node))
         elif node.kind == "{":
             self.run(node.items[0])  # Its status is left open: a `!` before it has been dropped.
         elif node.kind == "!":
@@ -209,33 +215,6 @@ class Shell:
         """A `cd` to a missing folder, with nothing to stop the shell from going on where it was."""
         if self.stranded and not self.option("errexit"):
             self.variables.merge([{}, {CWD: ((self.stranded,),)}])
-
-    def and_or(self, node: Chain) -> Status:
-        status = self.run(node.items[0])
-        skipped: list[Changes] = []  # The states in which a run of `&&` may have stopped short.
-        mark = self.variables.mark()
-        for operator, item in zip(node.operators, node.items[1:], strict=True):
-            if self.jump and status.is_sure():
-                break
-            self.jump = None
-            if status is (Status.FALSE if operator == "&&" else Status.TRUE):
-                continue
-            if operator == "||" and status is not Status.FALSE:
-                answered = bool(self.output and known(self.output[-1]))
-                self.either([partial(self.run, item), partial(self.run, NOTHING)])
-                if answered:  # `$(command -v a || command -v b)` prints one of the two.
-                    self.output.pop()
-                status = status if status is Status.LIKELY else Status.UNSURE
-                continue
-            if status is Status.UNSURE and len(skipped) < 8:
-                skipped.append(self.variables.undo(mark))
-                self.variables.merge(skipped[-1:])
-            status = status.then(self.run(item))
-        if not status.is_sure() or skipped:
-            exited, self.jump = self.jump is Jump.EXIT, None
-            last = self.variables.undo(mark)
-            self.variables.merge(skipped if exited else [*skipped, last])
-        return status
 
     def conditional(self, node: If) -> Status:
         steps: list[Step] = []
@@ -252,6 +231,8 @@ class Shell:
 
     def case(self, node: Case) -> Status:
         subject = expansion.text(self, node.subject)
+        if self.is_guess(node.subject):
+            subject = UNKNOWN
         steps: list[Step] = []
         falling = False
         for words, body, falls in node.arms:

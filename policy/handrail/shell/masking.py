@@ -7,7 +7,9 @@ from handrail.shell.skeleton import KEYWORDS, REDIRECT, WORD
 _TOKEN = re.compile(
     rf"(?P<redirect>{REDIRECT})|(?P<word>{WORD})|[ \t]++|;;&|;[;&]|\|&|\([ \t]*+\)|.", re.S
 )
-_COMPOUND_FOLLOWS = re.compile(r"(?:[ \t]+-p)?[ \t]*+(?=\(|(?:[{!]|if|for|while|until|case)\s)")
+_COMPOUND_FOLLOWS = re.compile(
+    r"(?:[ \t]+(?:-p|[A-Z_]+))?[ \t]*+(?=\(|(?:[{!]|if|for|while|until|case)\s)"
+)
 _CLOSERS = ("fi", "done", "esac", "}")
 _AFTER = {"for": "loop", "select": "loop", "case": "subject", "function": "function"}
 _AFTER_NAME = {"loop": "loop-in", "subject": "case-in", "function": "start"}

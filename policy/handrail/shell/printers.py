@@ -13,6 +13,7 @@ from handrail.shell.trace import real_path
 from handrail.shell.unknowns import DOWNLOAD, NAME, SETUP, Origin, derived, is_opaque
 
 _FORMAT = re.compile(r"(%[-+ #0-9.*]*+(?:\([^)]{0,64}\))?[a-zA-Z%])")
+_RESHAPES = ("-o", "--only-matching", "-c", "--count", "--bytes", "-n", "--quiet", "--replace")
 
 
 def output(call: Call) -> str:
@@ -65,6 +66,9 @@ def _files(call: Call) -> str:
 def _lines(call: Call) -> str:
     """Some of the input's lines. Of the files that a search found, any may be left."""
     text = _files(call) if call.trace.texts or "read" not in call.roles else UNKNOWN
+    text = call.trace.origins.spread(text)
+    if UNKNOWN not in text and len(text) < 65536 and call.options.keys().isdisjoint(_RESHAPES):
+        return call.trace.origins.tag(Origin("lines", texts=tuple(text.splitlines())))
     if UNKNOWN in text and len(text) < 4096:
         origins = [
             call.trace.origins.ending(line, "found") for line in re.split("[\n\0]", text) if line

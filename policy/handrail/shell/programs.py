@@ -2,11 +2,12 @@
 
 import re
 from importlib import import_module
+from itertools import dropwhile
 
 from handrail.effects import UNKNOWN
 from handrail.shell import code, operands, printers, tables
 from handrail.shell.call import Call
-from handrail.shell.unknowns import DOWNLOAD, SETUP, derived
+from handrail.shell.unknowns import DOWNLOAD, SETUP, derived, is_opaque
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _VERSION = re.compile(r"(?<=.)(?:@|[=~<>]=|\[).*|\.__main__$")
@@ -19,6 +20,8 @@ def run(call: Call) -> str:
     if UNKNOWN in call.command.argv[0] and not call.trace.origins.ending(word, "fresh"):
         if not word.startswith(SETUP):
             call.command.code_from = "download" if DOWNLOAD in word else "unknown"
+        if call.words[1:] and tables.find(call.words[1]) is not tables.GENERIC:
+            start(call, call.words[1:])  # `$SUDO rm ...`
         return UNKNOWN
     if call.table.inert or "--help" in call.options:
         return UNKNOWN
@@ -37,15 +40,11 @@ def run(call: Call) -> str:
 
 def start(call: Call, words: list[str]) -> str:
     """Run the command that `call` wraps."""
-    inner, skip = call.inner(words), 0
-    for word in (*call.values("variable"), *words):
-        found = _ASSIGNMENT.match(word)
-        if found:
+    skip = next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word)), len(words))
+    inner = call.inner(words[skip + (words[skip : skip + 1] == ["-"]) :])
+    for word in (*call.values("variable"), *words[:skip]):
+        if found := _ASSIGNMENT.match(word):
             inner.assignments[found[1]] = found[2]
-        elif skip >= len(call.values("variable")) and word != "-":
-            break
-        skip += 1
-    inner.words = words[max(skip - len(call.values("variable")), 0) :]
     if call.table.remote:
         inner.remote, inner.cwd = True, (call.values("workdir") or [UNKNOWN])[-1]
         inner.cwd = call.trace.path(inner.cwd, UNKNOWN)
@@ -60,6 +59,8 @@ def start(call: Call, words: list[str]) -> str:
 
 def _start(call: Call) -> str | None:
     roles = call.roles
+    if call.table.assigns or (call.table.remote and is_opaque("".join(call.values("text")))):
+        _skip_unknown_options(roles)
     if words := roles.get("module"):
         return start(call, [_VERSION.sub("", words[-1]), *call.values("--")])
     if (
@@ -82,3 +83,11 @@ def _start(call: Call) -> str | None:
     if words[:1] in (["-c"], ["--command"]) and words[1:]:  # `flock FILE -c TEXT`
         return code.in_new_shell(call, words[1], [])
     return start(call, words) if words else None
+
+
+def _skip_unknown_options(roles: dict[str, list[str]]) -> None:
+    """In `env $(vars) make` and `ssh $OPTIONS $HOST make`, the command is the known word."""
+    for role in ("command", "line"):
+        rest = list(dropwhile(is_opaque, roles.get(role, ())))
+        if rest and not rest[0].startswith("-"):
+            roles[role] = rest

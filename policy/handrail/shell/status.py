@@ -12,18 +12,8 @@ class Status(Enum):
     LOST = 5
     """A `cd` to a folder that does not exist."""
 
-    def is_sure(self) -> bool:
-        return self in (Status.TRUE, Status.FALSE)
-
     def negated(self) -> "Status":
         return {Status.TRUE: Status.FALSE, Status.FALSE: Status.TRUE}.get(self, Status.UNSURE)
-
-    def then(self, following: "Status") -> "Status":
-        """The status of a list that went on from this one."""
-        if self.is_sure():
-            return following
-        sound = self is not Status.UNSURE and following not in (Status.FALSE, Status.UNSURE)
-        return Status.LIKELY if sound else Status.UNSURE
 
 
 class Jump(Enum):

@@ -12,6 +12,7 @@ MAX_DEPTH = 32
 TOO_DEEP = f"the command is nested more than {MAX_DEPTH} levels deep"
 BAD_SYNTAX = "the command is not valid shell syntax"
 
+SUBSTITUTION = "$("
 OPEN, CLOSE = "\x01", "\x02"
 SLOT = re.compile("\x01([0-9]+)\x02")
 
@@ -65,7 +66,7 @@ class Source:
         return "".join(parts)
 
     def names(self, words: str) -> set[str]:
-        """The variables that `words` mention, short of those in substituted commands."""
+        """The variables that `words` mention. SUBSTITUTION stands for any command in them."""
         found: set[str] = set()
         for number in SLOT.findall(words):
             piece = self.pieces[int(number)]
@@ -75,6 +76,8 @@ class Source:
                 found |= {piece.name} | self.names(piece.argument)
             elif isinstance(piece, Group) and piece.kind == "=":
                 found |= self.names(piece.inside)
+            elif isinstance(piece, Group):
+                found.add(SUBSTITUTION)
         return found
 
 

@@ -34,6 +34,7 @@ class Table:
     hosts = False
     prunes = False
     keyed = False
+    assigns = False
     trails = False
     last = ""
     default = ""

@@ -5,7 +5,7 @@ pipes and files like any other; the tag comes off when an effect is recorded.
 """
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from handrail.effects import UNKNOWN
 
@@ -17,16 +17,19 @@ SETUP = UNKNOWN + chr(_FIRST_TAG + 1)
 NAME = UNKNOWN + chr(_FIRST_TAG + 2)
 """A number, a date or the like: never a path that leads elsewhere."""
 
+MAX_TEXTS = 8
 _TAGGED = re.compile(f"{UNKNOWN}({_TAGS})")
 _OPAQUE = re.compile(rf"(?:\s*+{UNKNOWN}{_TAGS}?)++\s*+")
 
 
 class Origin(NamedTuple):
-    kind: str
-    """`found`: what a search picks below `path`; `content`: its text; `fresh`: a temp name."""
+    kind: Literal["found", "content", "fresh", "choice", "lines"]
+    """What a search picks below `path`, the text at `path`, a new temp name, one of `texts`, or
+    some of them as lines."""
     path: str = ""
     globs: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
 
 
 class Origins:
@@ -44,6 +47,26 @@ class Origins:
         """The origin of the unknown that `text` ends with, if it is of that kind."""
         origin = self._by_tag.get(text[-1:])
         return origin if origin and origin.kind == kind else None
+
+    def one_of(self, texts: list[str]) -> str:
+        distinct = tuple(dict.fromkeys(texts))
+        if len(distinct) == 1:
+            return distinct[0]
+        if len(distinct) > MAX_TEXTS or not distinct or any(map(is_opaque, distinct)):
+            return derived("".join(distinct))
+        return self.tag(Origin("choice", texts=distinct))
+
+    def alternatives(self, text: str) -> tuple[str, ...]:
+        """The values that a variable may have once `text` is assigned to it."""
+        origin = self._by_tag.get(text[1]) if len(text) == 2 else None
+        if origin and 0 < len(origin.texts) <= MAX_TEXTS:
+            return tuple(each.rstrip("\n") for each in origin.texts)
+        return (text,)
+
+    def spread(self, text: str) -> str:
+        """All the lines that `text` may hold, if a filter has picked it from known ones."""
+        origin = self.ending(text, "lines") if len(text) == 2 else None
+        return "\n".join(origin.texts) + "\n" if origin else text
 
 
 def untagged(text: str) -> str:

@@ -42,7 +42,9 @@ class _Reader:
         self.call = call
         self.meanings = tables.find("python()").calls
         self.imports: dict[str, str] = {}
-        self.values: dict[str, Argument] = {"sys.argv": ["-c", *call.values("--")]}
+        self.values: dict[str, Argument] = {
+            "sys.argv": ["-c", *call.values("--"), *call.values("argument")]
+        }
         self.values["sys.executable"] = "python"
 
     def value(self, node: ast.AST) -> Argument:

@@ -92,6 +92,10 @@ class _Reader:
 
     def invoke(self, meaning: str, depth: int) -> Argument:
         start = self.at
+        if meaning == "input":  # `getline [variable] < file`
+            self.at += self.peek().isidentifier()
+            files = [self.term(depth + 1)] if self.accept("<") else []
+            return perform(self.call, "read", files)
         if self.accept("("):
             arguments = self.arguments(")", depth)
         elif self.language in ("perl", "ruby") and self.peek()[:1] not in ";.)=":

@@ -24,6 +24,9 @@ class _Tests:
         self.filtered = self.empty = self.negated = False
         self.negated_depth: int | None = None
         self.depth = 0
+        self.previous = ""
+        self.unnamed = False
+        """An alternative to a test by name has none itself."""
 
     def see(self, word: str, value: str) -> None:
         if word in ("!", "-not"):
@@ -48,6 +51,9 @@ class _Tests:
         elif word not in _NO_FILTER and (word, value) not in (("-type", "f"), ("-type", "d")):
             self.filtered |= word not in ("-o", "-or", "-maxdepth")
         self.negated = False
+        if word in (*_BY_NAME, "-o", "-or"):
+            self.unnamed = word not in _BY_NAME and (self.unnamed or self.previous in _BY_NAME)
+        self.previous = word
 
     def group(self, word: str) -> None:
         self.depth += 1 if word == "(" else -1
@@ -60,7 +66,7 @@ class _Tests:
         """A word that stands for the files picked below `root`."""
         if self.empty:
             return f"{root}/{NAME}"
-        many = len(self.globs) > _MAX_PATTERNS
+        many = self.unnamed or len(self.globs) > _MAX_PATTERNS
         globs = ("*",) if many else tuple(self.globs) or ("*",) * self.filtered
         excludes = tuple(glob for glob in self.excludes[:_MAX_PATTERNS] if glob not in globs)
         origin = Origin("found", call.path(root), globs, excludes)

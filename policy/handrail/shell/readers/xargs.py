@@ -13,7 +13,7 @@ _MAX_RUNS = 64
 def read(call: Call) -> str:
     operands.touch(call, None)
     options, words = call.options, call.values("command") or call.values("line")
-    text = UNKNOWN if call.stdin is None else call.stdin
+    text = UNKNOWN if call.stdin is None else call.trace.origins.spread(call.stdin)
     for file in call.values("read"):
         text = call.trace.text_of(call.path(file))
     marker = "".join(options["--replace"][-1:]) or "{}" if "--replace" in options else None
