@@ -27,6 +27,7 @@ class Details(TypedDict, total=False):
     path: str | None
     correctable: bool
     pausable: bool
+    footnote: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,8 @@ class Finding:
     pausable: bool = True
     withheld: frozenset[str] = frozenset()
     """Lines to keep out of a tool's output."""
+    footnote: bool = False
+    """This note is shown below a refusal, and only there. Other notes give way to one."""
 
     @property
     def subject(self) -> str:

@@ -37,6 +37,16 @@ def _headline(finding: Finding) -> str:
     return f"Handrail {action} {subject} [{printable(finding.rule)}]: {clean(finding.reason)}"
 
 
+def unfinished(findings: Sequence[Finding]) -> str:
+    """All that keeps the agent from ending its turn, since it is sent back only once."""
+    lines = ["Handrail found this to deal with before you finish:"]
+    lines += dict.fromkeys(f"To do: {clean(f.instead)}" for f in findings if f.instead)
+    for finding in findings:
+        subject = f"`{excerpt(finding.subject, 160)}` " if finding.subject else ""
+        lines.append(f"- {subject}[{printable(finding.rule)}]: {clean(finding.reason)}")
+    return "\n".join(lines)[:MAX_MESSAGE]
+
+
 def remarks(findings: Sequence[Finding]) -> str:
     """Notes and notices, each as its plugin wrote it."""
     return "\n".join(dict.fromkeys(map(_remark, findings)))[:MAX_MESSAGE]

@@ -8,7 +8,7 @@ from handrail.findings import Finding, Verdict
 from handrail.hosts.contract import Effect, Form, form_for
 from handrail.outcome import Outcome
 from handrail.places import Host
-from handrail.wording import refusal, remarks
+from handrail.wording import refusal, remarks, unfinished
 
 WITHHELD = "[line withheld by Handrail]"
 _STOPS = (Effect.BLOCKED, Effect.DROPPED, Effect.CONTINUES)
@@ -26,12 +26,15 @@ def render(host: Host, event: str, outcome: Outcome, tool_response: Any = None) 
         return Reply()
     by_verdict: dict[Verdict, list[Finding]] = {verdict: [] for verdict in Verdict}
     for finding in outcome.findings:
-        by_verdict[finding.verdict].append(finding)
+        if not (finding.footnote and finding.verdict is Verdict.NOTE):
+            by_verdict[finding.verdict].append(finding)
     stops = by_verdict[Verdict.DENY] + by_verdict[Verdict.ASK]
     for_model, for_user = remarks(by_verdict[Verdict.NOTE]), remarks(by_verdict[Verdict.NOTICE])
     if stops:
         if form := _stopping_form(host, event, stops[0]):
-            return _reply(event, form, refusal(stops, outcome.approval_code))
+            text = unfinished(stops) if event == "Stop" else refusal(stops, outcome.approval_code)
+            footnotes = remarks([finding for finding in outcome.findings if finding.footnote])
+            return _reply(event, form, f"{text}\n{footnotes}".rstrip())
         for_model = f"{remarks(stops)}\n{for_model}".strip()
     hidden = frozenset().union(*(finding.withheld for finding in stops))
     if hidden and (form := form_for(host, event, Effect.REPLACED)):
