@@ -1,0 +1,111 @@
+"""Circuit breakers: they stop an agent that goes round in circles. None lifts another's finding."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from handrail import (
+    Event,
+    Finding,
+    PluginSettings,
+    PostToolUse,
+    PreCompact,
+    PreToolUse,
+    State,
+    UserPromptSubmit,
+    Verdict,
+    hookimpl,
+    note,
+)
+from handrail.policies._session.calls import only_looks
+from handrail.policies.breakers import failures, reversals
+from handrail.policies.breakers.memory import first_arrival, put_last
+from handrail.state import short_hash
+
+ADVISORY = True
+KEPT_DENIALS = 40
+
+
+class Settings(PluginSettings):
+    attempts: int = Field(
+        default=3, ge=2, le=20, description="Failures, denials or reversals that trip a breaker."
+    )
+    rounds: int = Field(
+        default=8, ge=2, description="Edits that one error may survive before the user is asked."
+    )
+
+
+@hookimpl
+def pre_tool_use(event: PreToolUse, settings: Settings, state: State) -> Iterator[Finding | None]:
+    data = state.read()
+    if data.get("edits"):
+        yield reversals.before(event, data, settings.attempts)
+    if not data.get("problems"):
+        return
+    yield failures.before(event, data, settings.attempts, settings.rounds)
+    # Codex reports no end for a command that keeps running, such as a service that is started.
+    if failures.may_be_cured_by(event, data, settings.attempts):
+        with state.edit() as data:
+            failures.note_change(data, edit=False)
+
+
+@hookimpl
+def post_tool_use(event: PostToolUse, settings: Settings, state: State) -> list[Finding | None]:
+    if event.interrupted:
+        return []
+    edits = reversals.edits_of(event)
+    if not (edits or event.failed or state.read().get("problems")):
+        return []
+    found: list[Finding | None] = []
+    with state.edit() as data:
+        # Looking around changes nothing here, unless its id is stored.
+        counts = edits or event.failed or not only_looks(event)
+        if counts and not first_arrival(data, "end", event.tool_use_id):
+            return []
+        found += reversals.after(event, edits, data, settings.attempts)
+        found.append(failures.after(event, data, settings.attempts, settings.rounds, bool(edits)))
+    return found
+
+
+@hookimpl
+def user_prompt_submit(event: UserPromptSubmit, state: State) -> None:
+    if not state.read():
+        return
+    with state.edit() as data:
+        if event.from_human:
+            data.pop("edits", None)
+            data.pop("denials", None)
+            failures.reset(data)
+        else:  # A background task has ended, or a subagent starts.
+            failures.note_change(data, edit=False)
+
+
+@hookimpl
+def review(
+    event: Event, findings: tuple[Finding, ...], settings: Settings, state: State
+) -> Finding | None:
+    """Counts denials by rule, since an agent that insists tries other spellings."""
+    first = findings[0]
+    if not isinstance(event, PreToolUse) or first.verdict is not Verdict.DENY:
+        return None
+    # A corrected text that is refused for another line is progress.
+    same_text = (first.subject, first.reason) if first.correctable else ()
+    key = short_hash(repr((event.agent_id, first.rule, same_text)))
+    with state.edit() as data:
+        denials = data.setdefault("denials", {})
+        is_new = first_arrival(data, "denial", event.parent_tool_use_id or event.tool_use_id)
+        count = denials.get(key, 0) + is_new
+        put_last(denials, key, count, KEPT_DENIALS)
+    if count < settings.attempts:
+        return None
+    return note(
+        "repeated-denial",
+        f"This rule has now denied {count} attempts, and it will deny the next.",
+        instead="Stop trying, in this form or any other. Tell the user what you need and why.",
+        footnote=True,
+    )
+
+
+@hookimpl
+def pre_compact(event: PreCompact, state: State) -> Finding | None:
+    return failures.still_open(event, state.read())

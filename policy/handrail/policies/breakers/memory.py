@@ -1,0 +1,27 @@
+"""Keeps the breakers' state small."""
+
+from typing import Any
+
+from handrail.state import short_hash
+
+Data = dict[str, Any]
+KEPT_CALLS = 24
+
+
+def first_arrival(data: Data, stage: str, tool_use_id: str) -> bool:
+    """As `State.once`, but within an edit, which saves a second write."""
+    if not tool_use_id:
+        return True
+    digest, seen = short_hash(f"{stage} {tool_use_id}"), data.get("seen", "").split()
+    if digest in seen:
+        return False
+    data["seen"] = " ".join([*seen[1 - KEPT_CALLS :], digest])
+    return True
+
+
+def put_last(table: Data, key: str, value: object, limit: int) -> None:
+    """Store an entry as the newest, and drop the oldest beyond `limit`."""
+    table.pop(key, None)
+    table[key] = value
+    for old in list(table)[:-limit]:
+        del table[old]

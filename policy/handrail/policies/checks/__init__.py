@@ -1,0 +1,30 @@
+"""Runs the configured checkers after an edit, and tells the agent of the errors in its files."""
+
+import os
+from collections.abc import Iterator
+
+from handrail import Finding, PostToolUse, State, hookimpl
+from handrail.policies._session.calls import changed_paths
+from handrail.policies._session.programs import matches
+from handrail.policies.checks.settings import Settings as Settings
+
+ADVISORY = True
+DEADLINE = 90
+
+
+@hookimpl
+def post_tool_use(event: PostToolUse, settings: Settings, state: State) -> Iterator[Finding]:
+    if not (settings.presets or settings.commands) or not (paths := changed_paths(event)):
+        return
+    if event.shell is None and event.failed:
+        return
+    files = [p for p in paths if os.path.isfile(p) and not matches(settings.exclude, p, event)]
+    due = [
+        (check, matching)
+        for check in settings.checks
+        if (matching := [file for file in files if matches(check.paths, file, event)])
+    ]
+    if due and (not event.tool_use_id or state.once(event.tool_use_id)):
+        from handrail.policies.checks.report import run_checks
+
+        yield from run_checks(due, event)

@@ -1,0 +1,48 @@
+"""`[plugins.checks]`, and the presets that it can name."""
+
+import re
+from functools import cache
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from handrail import PluginSettings, shipped
+from handrail.files import read_toml
+from handrail.policies._session.programs import Paths, Program, one_or_more
+from handrail.validation import closest
+
+
+class Check(Program):
+    root: Annotated[list[str], one_or_more] = Field(
+        default=[], description="It runs in the nearest folder that holds one of these files."
+    )
+    needs_root: bool = Field(default=False, description="Without such a file it cannot run.")
+    python_option: str = Field(default="", description="Takes the project's Python interpreter.")
+    exit_codes: list[int] = Field(
+        default=[], description="The codes that mean errors were found. By default, all but 0."
+    )
+
+
+@cache
+def presets() -> dict[str, Check]:
+    tables = read_toml(shipped("rules") / "checks.toml")["presets"]
+    return {name: Check.model_construct(**{"name": name} | table) for name, table in tables.items()}
+
+
+def _preset_name(text: str) -> str:
+    name = re.sub("[ _]", "-", text.strip().lower())
+    if name not in presets():
+        raise ValueError(f"no such preset. {closest(name, list(presets()))}")
+    return name
+
+
+class Settings(PluginSettings):
+    presets: Annotated[list[Annotated[str, AfterValidator(_preset_name)]], one_or_more] = Field(
+        default=[], description="Of mypy, pyright, ruff, tsc, go-vet and cargo-check."
+    )
+    commands: list[Check] = Field(default=[], description="Checkers of your own.")
+    exclude: Paths = Field(default=[], description="Files that are never checked.")
+
+    @property
+    def checks(self) -> list[Check]:
+        return [*(presets()[name] for name in dict.fromkeys(self.presets)), *self.commands]

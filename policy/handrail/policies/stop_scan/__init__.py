@@ -1,0 +1,98 @@
+"""At Stop, scans what the agent has changed and runs the gates. It sends the agent back once.
+
+The state holds:
+
+- `since`: when the work that has not been scanned yet began
+- `named`: the paths that calls have named as changed since then
+- `unseen`: the repositories where a program ran, which may have changed any file
+- `baseline`: the repository whose uncommitted files were noted at the start, when, and its HEAD
+- `known`, `gates`: what was there before, or has been told
+"""
+
+import os
+from collections.abc import Iterator
+
+from handrail import (
+    Finding,
+    PostToolUse,
+    PreToolUse,
+    SessionStart,
+    State,
+    Stop,
+    UserPromptSubmit,
+    hookimpl,
+)
+from handrail.policies._session.calls import changed_paths, only_looks
+from handrail.policies.stop_scan.settings import Settings as Settings
+from handrail.policies.stop_scan.work import changed_at, is_pending, now, root_of
+
+ADVISORY = True
+DEADLINE = 90
+MAX_NAMED = 1000
+
+
+@hookimpl
+def session_start(event: SessionStart, settings: Settings, state: State) -> None:
+    if event.source != "compact" and not is_pending(state.read()):
+        from handrail.policies.stop_scan.baseline import note_repository
+
+        note_repository(event, settings, state)
+
+
+@hookimpl
+def user_prompt_submit(event: UserPromptSubmit, state: State) -> None:
+    """What changed while the agent was idle is the user's. An interrupted turn had no Stop."""
+    with state.edit() as data:
+        if event.from_human and not is_pending(data):
+            data["since"] = now()
+        elif not (event.from_human or event.agent_id):  # A background task has ended.
+            data["unseen"] = list({*data.get("unseen", ()), event.project})
+
+
+@hookimpl
+def pre_tool_use(event: PreToolUse, settings: Settings, state: State) -> None:
+    """Notes what a file holds, if git could not tell that from the agent's lines later."""
+    if not (paths := changed_paths(event)):
+        return
+    data = state.read()
+    baseline = data.get("baseline", {})
+    moves = {change.path: change.moved_to for change in event.changes if change.moved_to}
+    for path in paths:
+        if path in data.get("named", ()) or not os.path.isfile(path):
+            continue
+        changed = changed_at(path)
+        if data.get("unseen") and changed >= data.get("since", 0):
+            continue  # It may be the work of one of the agent's programs.
+        is_noted = changed < baseline.get("at", 0) and root_of(path, event) == baseline["root"]
+        if path in moves or not is_noted:
+            from handrail.policies.stop_scan.baseline import note_file
+
+            note_file(path, moves.get(path, path), event, settings, state)
+
+
+@hookimpl
+def post_tool_use(event: PostToolUse, state: State) -> None:
+    if only_looks(event):
+        return
+    named = changed_paths(event)
+    unseen = []
+    if event.shell is not None or (event.tool.startswith("mcp__") and not named):
+        unseen = [event.project, root_of(f"{event.cwd}/.", event)]
+    data = state.read()
+    if set(named) <= set(data.get("named", ())) and set(unseen) <= set(data.get("unseen", ())):
+        return
+    if event.shell is None and event.failed:
+        return
+    with state.edit() as data:
+        data.setdefault("since", now())
+        paths = list(dict.fromkeys([*data.get("named", ()), *named]))
+        unseen += {root_of(path, event) for path in paths[MAX_NAMED:]}
+        data.update(named=paths[:MAX_NAMED], unseen=sorted({*data.get("unseen", ()), *unseen}))
+
+
+@hookimpl
+def stop(event: Stop, settings: Settings, state: State) -> Iterator[Finding]:
+    if is_pending(data := state.read()):
+        from handrail.policies.stop_scan.verdict import judge
+
+        yield from judge(event, settings, state, data)

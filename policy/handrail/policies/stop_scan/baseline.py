@@ -1,0 +1,40 @@
+"""Notes the anti-patterns that are the user's own, before the agent touches their files."""
+
+import time
+from contextlib import suppress
+
+from handrail import Event, HandrailError, State
+from handrail.policies.stop_scan.known import Known, as_known, remember
+from handrail.policies.stop_scan.scanning import hits_in
+from handrail.policies.stop_scan.settings import Settings
+from handrail.policies.stop_scan.work import is_repository, now
+
+SECONDS = 1.5
+"""A session's start waits no longer for git, and no longer again for the scan."""
+
+
+def note_repository(event: Event, settings: Settings, state: State) -> None:
+    started, baseline = now(), {}
+    known: Known = {}
+    if is_repository(event.project):
+        from handrail.policies.stop_scan.history import Repository
+
+        repository = Repository(event.project, event.env, SECONDS)
+        with suppress(HandrailError):
+            files = repository.uncommitted()
+            baseline = {"root": event.project, "head": repository.head, "at": started}
+            cutoff = time.monotonic() + SECONDS
+            for path in files:
+                if time.monotonic() > cutoff:
+                    del baseline["at"]  # Each file is now noted before its first edit.
+                    break
+                known |= as_known(path, hits_in(path, settings, event))
+    with state.edit() as data:
+        data.update(since=started, baseline=baseline)
+        remember(data, known)
+
+
+def note_file(path: str, new_path: str, event: Event, settings: Settings, state: State) -> None:
+    if known := as_known(new_path, hits_in(path, settings, event)):
+        with state.edit() as data:
+            remember(data, known)

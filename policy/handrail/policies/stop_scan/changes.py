@@ -1,0 +1,79 @@
+"""Works out which files the agent has changed in one folder, and which findings are its own."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from handrail import Event
+from handrail.places import upwards
+from handrail.policies.stop_scan.history import Repository
+from handrail.policies.stop_scan.known import Known, as_known, surplus
+from handrail.policies.stop_scan.scanning import SECRET, Hit, essence, hits_in, is_excluded
+from handrail.policies.stop_scan.settings import Settings
+from handrail.policies.stop_scan.work import changed_at, is_repository
+
+GIT_SECONDS = 10.0
+MAX_FILES = 5000
+
+
+class Changes:
+    """Git is asked only when an answer depends on it. Raises GitError."""
+
+    def __init__(
+        self, root: str, named: list[str], data: dict[str, Any], settings: Settings, event: Event
+    ) -> None:
+        self._named, self._data, self._settings, self._event = named, data, settings, event
+        self._unseen = root in data.get("unseen", ())
+        self._repository = Repository(root, event.env, GIT_SECONDS) if is_repository(root) else None
+        self.seen: Known = {}
+        """All that `findings` came across."""
+        self.unscanned = 0
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Deleted files too, but none that git ignores."""
+        if self._repository is None:
+            return self._named
+        since, named = self._data.get("since", 0), set(self._named)
+        scope = [] if self._unseen else self._named
+        files = self._repository.uncommitted(scope)
+        files += self._repository.committed(
+            since, self._data.get("baseline", {}).get("head"), scope
+        )
+        if not self._unseen:
+            files = [file for file in files if not named.isdisjoint(upwards(file))]
+        return [file for file in dict.fromkeys(files) if file in named or changed_at(file) >= since]
+
+    def findings(self) -> Iterator[tuple[str, Hit]]:
+        all_named = not (self._unseen or any(map(os.path.isdir, self._named)))
+        paths = self._named if all_named else self.files
+        paths = [path for path in paths if not is_excluded(path, self._settings, self._event)]
+        self.unscanned = len(paths[MAX_FILES:])
+        grown = []
+        for path in paths[:MAX_FILES]:
+            hits = hits_in(path, self._settings, self._event)
+            self.seen |= as_known(path, hits)
+            grown += [(path, *group) for group in surplus(path, hits, self._data.get("known", {}))]
+        if grown and self._repository:
+            yield from self._new_to_git(self._repository, grown)
+            return
+        for path, same, count in grown:
+            # With no repository to leak into, a .env file is where a secret belongs.
+            if not (same[0].pattern is SECRET and os.path.basename(path).startswith(".env")):
+                yield from ((path, hit) for hit in same[:count])
+
+    def _new_to_git(
+        self, repository: Repository, grown: list[tuple[str, list[Hit], int]]
+    ) -> Iterator[tuple[str, Hit]]:
+        if not (files := set(self.files)):
+            return
+        added, gone = repository.added(self.files)
+        for path, same, count in grown:
+            text = essence(same[0].text)
+            new = len(same) if path in repository.untracked else added.counts[path, text]
+            moved = min(new, gone[text])
+            gone[text] -= moved
+            if path in files:
+                placed = [hit for hit in same if (path, hit.line) in added.places] or same
+                yield from ((path, hit) for hit in placed[: min(count, new - moved)])

@@ -1,0 +1,45 @@
+"""The findings that must not be raised: those that were there before, and those already told."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from handrail.policies.stop_scan.scanning import Hit, essence
+from handrail.state import short_hash
+
+KEPT = 2000
+Known = dict[str, list[int]]
+"""For a hash of file, rule and text: how often the file held it, then the first few lines."""
+_KEPT_LINES = 8
+
+
+def grouped(path: str, hits: Iterable[Hit]) -> dict[str, list[Hit]]:
+    groups = defaultdict(list)
+    for hit in hits:
+        groups[short_hash(f"{path}\0{hit.pattern.id}\0{essence(hit.text)}")].append(hit)
+    return groups
+
+
+def as_known(path: str, hits: Iterable[Hit]) -> Known:
+    groups = grouped(path, hits).items()
+    return {key: [len(same), *(hit.line for hit in same[:_KEPT_LINES])] for key, same in groups}
+
+
+def remember(data: dict[str, Any], more: Known) -> None:
+    older = [item for item in data.get("known", {}).items() if item[0] not in more]
+    data["known"] = dict([*older, *more.items()][-KEPT:])
+
+
+def surplus(path: str, hits: Iterable[Hit], known: Known) -> list[tuple[list[Hit], int]]:
+    """Each group of equal lines that has grown, the likeliest new one first, and by how many."""
+    grown = []
+    for key, same in grouped(path, hits).items():
+        count, *lines = known.get(key, [0])
+        if len(same) > count:
+            grown.append((sorted(same, key=partial(_nearness, lines)), len(same) - count))
+    return grown
+
+
+def _nearness(lines: list[int], hit: Hit) -> int:
+    return -min((abs(hit.line - line) for line in lines), default=0)

@@ -1,0 +1,113 @@
+"""Finds anti-patterns in a file, whoever wrote them."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from handrail import Event, shipped
+from handrail.files import MAX_FILE_BYTES, read_toml
+from handrail.masking import TOKENS
+from handrail.policies._session.programs import matches
+from handrail.policies.stop_scan.settings import Pattern, Settings
+
+LINE_LENGTH = 500
+"""Patterns see no more of a line, which keeps their time linear in the file's size."""
+SECRET = Pattern.model_construct(
+    id="secret-in-file",
+    pattern="",
+    reason="This looks like a real secret.",
+    instead="Take the secret out, read it from the environment, and tell the user.",
+)
+_PLACEHOLDER = r"(?i)example|your|dummy|fake|placeholder|redacted|x{6}|0{12}"
+# A long name in snake or camel case can start as a token does.
+_RANDOM = r"(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{16}|[A-Z]{16}|[A-Za-z]{24}"
+
+
+class Hit(NamedTuple):
+    pattern: Pattern
+    line: int
+    text: str
+
+
+@cache
+def _shipped() -> dict[str, Any]:
+    return read_toml(shipped("rules") / "stop.toml")
+
+
+@cache
+def shipped_patterns() -> list[Pattern]:
+    return [
+        Pattern.model_construct(id=name, reason=rule["reason"], instead=rule["instead"], **entry)
+        for name, rule in _shipped()["rules"].items()
+        for entry in rule["patterns"]
+    ]
+
+
+def essence(line: str) -> str:
+    """What a formatter leaves alone."""
+    return "".join(line.lstrip("\ufeff").split()).replace("'", '"').rstrip(";")
+
+
+def is_excluded(path: str, settings: Settings, event: Event) -> bool:
+    return matches([*_shipped()["exclude"], *settings.exclude], path, event)
+
+
+def hits_in(path: str, settings: Settings, event: Event) -> list[Hit]:
+    if is_excluded(path, settings, event) or not (lines := _lines(path)):
+        return []
+    patterns = [
+        p for p in (*shipped_patterns(), *settings.patterns) if matches(p.paths, path, event)
+    ]
+    hits = [hit for pattern in patterns for hit in _search(pattern, lines)]
+    return [hit for hit in (*hits, *_secrets(lines)) if not _is_waived(hit, lines)]
+
+
+def _lines(path: str) -> list[str]:
+    """Nothing for what is no text file. A file in another encoding still has its ASCII read."""
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
+            return []
+        with open(path, encoding="utf-8-sig", errors="replace", newline="\n") as file:
+            start = file.read(8000)
+            return [] if "\0" in start else (start + file.read()).replace("\r\n", "\n").split("\n")
+    except (OSError, ValueError):
+        return []
+
+
+def _search(pattern: Pattern, lines: list[str]) -> Iterator[Hit]:
+    search = re.compile(pattern.pattern).search
+    counted = fences = 0
+    for index in [index for index, line in enumerate(lines) if search(line, 0, LINE_LENGTH)]:
+        if pattern.not_between:
+            fences += "\n".join(lines[counted:index]).count(pattern.not_between)
+            counted = index
+        above = lines[index - 1][:LINE_LENGTH] if index else ""
+        if fences % 2 == 0 and re.search(pattern.after, above):
+            yield Hit(pattern, index + 1, lines[index])
+
+
+def _secrets(lines: list[str]) -> Iterator[Hit]:
+    text = "\n".join(lines)
+    index = position = 0
+    reported = -1
+    for token in re.finditer("|".join(TOKENS), text):
+        index += text.count("\n", position, token.start())
+        position = token.start()
+        if token[0].startswith("-----"):  # Code that handles keys names the header too.
+            is_real = bool(re.search(r"[A-Za-z0-9+/]{40}", token[0][:400]))
+        else:
+            is_real = bool(re.search(_RANDOM, token[0])) and not re.search(_PLACEHOLDER, token[0])
+        if is_real and index != reported:
+            reported = index
+            yield Hit(SECRET, index + 1, lines[index])
+
+
+def _is_waived(hit: Hit, lines: list[str]) -> bool:
+    """By a comment on the line, or alone on the line above."""
+    waiver = rf"handrail: ?allow [\w, -]{{0,200}}(?<![\w-]){re.escape(hit.pattern.id)}(?![\w-])"
+    above = lines[hit.line - 2] if hit.line > 1 else ""
+    return bool(re.search(waiver, hit.text) or re.match(rf"\W*{waiver}", above))
