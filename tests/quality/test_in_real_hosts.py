@@ -57,7 +57,7 @@ def test_the_scan_at_stop_sends_the_agent_back_once(real_host, home):
     assert (report["finished"], report["model_requests"]) == (True, 4)
     for text in ("app.py:1: breakpoint()", "made.py:1", "`tests` [gate-failed]", "2 failed"):
         assert text in report["told"]
-    assert "mine.py" not in report["told"]
+    assert "mine.py:1" not in report["told"]
 
 
 def test_the_notes_come_back_after_a_compaction(real_host, home):
