@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from handrail.effects import UNKNOWN
 from handrail.shell import and_or, commands, expansion, globs, loops, redirects
 from handrail.shell.parameters import stored_name
 from handrail.shell.parser import parse, statements
