@@ -10,9 +10,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from handrail.policies.markers.additions import whole_file
 from handrail.policies.markers.rules import shipped_rules
 from handrail.policies.markers.scanner import Scanner
-from handrail.policies.markers.sources import whole_file
 
 
 def text_of(path: Path) -> tuple[str, str]:

@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handrail import Verdict
-from handrail.policies.markers.additions import plain
+from handrail.policies.markers.additions import plain, whole_file
 from handrail.policies.markers.rules import BLOCK, shipped_rules
 from handrail.policies.markers.scanner import Scanner
-from handrail.policies.markers.sources import whole_file
 from handrail.testing import write
 
 RULES = shipped_rules()

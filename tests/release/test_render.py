@@ -1,8 +1,9 @@
 import pytest
 
 from handrail.errors import HandrailError
+from handrail.instructions.flatten import text_of
 from handrail.instructions.imports import find_imports
-from handrail.release.render import render, text_of
+from handrail.release.render import render
 from handrail.release_layout import source_files
 
 

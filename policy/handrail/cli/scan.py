@@ -11,14 +11,16 @@ from pathlib import Path
 import click
 
 from handrail import Event, HandrailError, Places, Policy, Verdict
+from handrail.cli import _scan_sources as sources
 from handrail.files import read_text
+from handrail.instructions.tree import files_below
 from handrail.loading import load_policy
 from handrail.masking import excerpt, printable
 from handrail.overrides import apply_overrides
 from handrail.places import project_folders, project_root
 from handrail.plugins import plugin_settings
-from handrail.policies.markers import Settings, judging, sources
-from handrail.policies.markers.additions import Addition, message
+from handrail.policies.markers import Settings, judging
+from handrail.policies.markers.additions import Addition, message, whole_file
 from handrail.validation import salvage
 
 Row = dict[str, str | int]
@@ -73,7 +75,7 @@ def _read(paths: tuple[str, ...], diff: bool, is_message: bool, project: str) ->
     for name in paths:
         path = os.path.abspath(name)
         is_folder = name != "-" and os.path.isdir(path)
-        for file in sources.files_below(path, os.environ) if is_folder else [path]:
+        for file in _files_in(path) if is_folder else [path]:
             text = _text("-" if name == "-" else file)
             if diff or (name == "-" and re.search(r"(?m)^\+\+\+ .*\n@@ -\d", text)):
                 yield from sources.unified_diff(text, project)
@@ -81,7 +83,12 @@ def _read(paths: tuple[str, ...], diff: bool, is_message: bool, project: str) ->
                 kept = re.sub(r"(?ms)^# -+ >8 -+$.*|^#[^\n]*", "", text)
                 yield message("commit message", [kept])
             else:
-                yield message("input", [text]) if name == "-" else sources.whole_file(file, text)
+                yield message("input", [text]) if name == "-" else whole_file(file, text)
+
+
+def _files_in(folder: str) -> list[str]:
+    paths = {os.path.join(folder, name) for name in files_below(folder, os.environ)}
+    return sorted(path for path in paths if os.path.isfile(path) and not os.path.islink(path))
 
 
 def _text(path: str) -> str:

@@ -8,6 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from handrail import frontmatter
 from handrail.places import absolute
@@ -66,13 +67,29 @@ def find_imports(text: str) -> list[Import]:
     return imports
 
 
+def without_comments(body: str) -> str:
+    """As the model gets it: Claude Code drops HTML comments that stand as blocks."""
+    if "<!--" not in body:
+        return body
+    lines, kept, done = body.split("\n"), [], 0
+    for token in MarkdownIt().disable("inline").parse(body):
+        if token.map and _is_comment(token):
+            rest = _COMMENT.sub("", token.content).strip()
+            kept += [*lines[done : token.map[0]], *filter(None, [rest])]
+            done = token.map[1]
+    return "\n".join([*kept, *lines[done:]])
+
+
+def _is_comment(token: Token) -> bool:
+    return token.type == "html_block" and token.content.lstrip().startswith("<!--")
+
+
 def _passages(text: str, starts: list[int]) -> Iterator[tuple[int, str]]:
     """Each run of prose with its offset. What is inert inside it is turned into spaces."""
     body = frontmatter.parse(text).body
     skipped = text.count("\n", 0, len(text) - len(body))
     for token in MarkdownIt().disable("inline").parse(body):
-        is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
-        if token.map and (token.type == "inline" or is_comment):
+        if token.map and (token.type == "inline" or _is_comment(token)):
             start, end = (starts[skipped + line] for line in token.map)
-            inert = _COMMENT if is_comment else _INERT
+            inert = _COMMENT if _is_comment(token) else _INERT
             yield start, inert.sub(lambda found: " " * len(found[0]), text[start:end])

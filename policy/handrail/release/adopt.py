@@ -10,13 +10,14 @@ from pathlib import Path
 
 from handrail.errors import HandrailError
 from handrail.files import read_text
+from handrail.instructions.flatten import Flattener, split_lines, text_of
 from handrail.places import HOSTS, Host, Places, is_within
 from handrail.release.adopt_permissions import adopt_permissions
 from handrail.release.install import host_folder, skill_roots
 from handrail.release.merge import SourceEdits
 from handrail.release.plan import Change, Note, Plan, followed
 from handrail.release.receipt import Record, Role
-from handrail.release.render import INSTRUCTION_FILES, Flattener, render, split_lines, text_of
+from handrail.release.render import INSTRUCTION_FILES, render
 from handrail.release.store import Store
 from handrail.release.trees import Image, entries_in
 from handrail.release_layout import files_under, source_files

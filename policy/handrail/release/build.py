@@ -10,11 +10,12 @@ from handrail import git
 from handrail.config import Policy, read_layer
 from handrail.errors import HandrailError
 from handrail.files import private_folder
+from handrail.instructions.flatten import text_of
 from handrail.places import Places, shipped
 from handrail.plugins import plugin_table
 from handrail.release.manifest import Entry, Manifest, entries_digest
 from handrail.release.native import native_settings
-from handrail.release.render import render, text_of
+from handrail.release.render import render
 from handrail.release.runtime import build_runtime
 from handrail.release.store import Release, Runtime, Store, publishing, write_artifacts
 from handrail.release_layout import PINNED, files_under, source_files

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from handrail.errors import HandrailError
-from handrail.release.render import Line
+from handrail.instructions.flatten import Line
 
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
 

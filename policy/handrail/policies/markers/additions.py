@@ -69,6 +69,10 @@ def additions(event: PreToolUse) -> Iterator[Addition]:
         yield message("pull request", [part for part in parts if isinstance(part, str)])
 
 
+def whole_file(path: str, text: str) -> Addition:
+    return Addition(path, text, partial(Versions, "", text), path, path)
+
+
 def message(kind: str, parts: Sequence[str], command: Command | None = None) -> Addition:
     text = plain("\n\n".join(parts))
     return Addition(f"the {kind}", text, partial(Versions, "", text), command=command)

@@ -29,7 +29,7 @@ _ASKER = re.compile(_SPEAKER % "user|human|you|me|prompt|customer|utilisateur|q"
 _ANSWERER = re.compile(
     _SPEAKER % "assistant|ai|ia|(?:chat)?bot|model|agent|chatgpt|claude|codex|response", re.I | re.M
 )
-_WAIVER = re.compile(r"handrail: ?allow(-file)? ((?:marker[\w-]*[, ]*)+)")
+_WAIVER = re.compile(r"handrail: ?allow(-file)? ([\w, -]{1,200})")
 
 
 class Document:

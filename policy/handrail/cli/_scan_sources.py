@@ -7,25 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from handrail import git
-from handrail.policies.markers.additions import Addition, Versions, hunks, on_disk, plain
-
-GIT_SECONDS = 60.0
+from handrail.instructions.tree import GIT_SECONDS, git_files
+from handrail.policies.markers.additions import (
+    Addition,
+    Versions,
+    hunks,
+    on_disk,
+    plain,
+    whole_file,
+)
 
 _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-
-
-def whole_file(path: str, text: str) -> Addition:
-    return Addition(path, text, partial(Versions, "", text), path, path)
-
-
-def files_below(folder: str, env: Mapping[str, str]) -> list[str]:
-    """Those that git does not ignore; outside a repository, all of them."""
-    try:
-        names = _listed(folder, env, "--cached", "--others")
-    except git.GitError:
-        names = [f"{parent}/{name}" for parent, _, files in os.walk(folder) for name in files]
-    paths = {os.path.join(folder, name) for name in names}
-    return sorted(path for path in paths if os.path.isfile(path) and not os.path.islink(path))
 
 
 def git_changes(
@@ -40,7 +32,7 @@ def git_changes(
     shape = ("--unified=100000000", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/")
     diff = ask(root, "diff", *shape, since or "--cached", "--", *paths)
     yield from unified_diff(diff.encode(errors="replace").decode(), root)
-    for name in _listed(root, env, "--others", "--", *paths) if since else ():
+    for name in git_files(root, env, "--others", "--", *paths) if since else ():
         yield whole_file(f"{root}/{name}", on_disk(f"{root}/{name}"))
 
 
@@ -74,8 +66,3 @@ def _file_name(header: str) -> str:
         raw = codecs.decode(name[1:-1].encode(), "unicode_escape", "replace")
         name = os.fsdecode(raw.encode("latin-1", "replace"))
     return name.removeprefix("b/")
-
-
-def _listed(folder: str, env: Mapping[str, str], *options: str) -> list[str]:
-    options = ("-z", "--exclude-standard", *options)
-    return git.query(folder, "ls-files", *options, env=env, deadline=GIT_SECONDS).split("\0")[:-1]

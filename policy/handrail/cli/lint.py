@@ -1,0 +1,121 @@
+"""`handrail lint`."""
+
+import json
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from handrail.instructions.audit import Audit, audit
+from handrail.instructions.loaded import Loaded, Site
+from handrail.instructions.suggestions import as_toml
+from handrail.loading import load_policy
+from handrail.masking import excerpt, mask, printable
+from handrail.places import HOSTS, Host, Places, project_folders, project_root
+from handrail.wording import clean
+
+SHOWN_OF_A_KIND = 20
+
+
+@click.command("lint")
+@click.argument(
+    "folder",
+    default=".",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+)
+@click.option("--host", type=click.Choice(HOSTS), help="Only this host.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def command(folder: Path, host: Host | None, strict: bool, as_json: bool) -> None:
+    """Show which instructions each host loads in FOLDER, and what is wrong with them.
+
+    Exits with 1 if there is an error.
+    """
+    places = Places.from_env()
+    site = Site(folder, Path(project_root(str(folder), str(places.home))), places, os.environ)
+    policy = load_policy(places, project_folders(str(folder)))
+    result = audit(site, [host] if host else HOSTS, policy)
+    if as_json:
+        click.echo(json.dumps(_as_data(result), indent=2))
+    else:
+        lines = (*_files(result, site), *_suggestions(result, site), *_problems(result, site))
+        click.echo(printable("\n".join(lines)).encode(errors="replace").decode())
+    sys.exit(any(strict or problem.severity == "error" for problem in result.problems))
+
+
+def _files(result: Audit, site: Site) -> Iterator[str]:
+    for host, files in result.files.items():
+        start = [file for file in files if not (file.skipped or file.demand)]
+        size = sum(file.size if file.cut_at is None else file.cut_at for file in start)
+        yield f"{host}: {_count(len(start), 'file')} at the start, {size / 1000:.1f} KB"
+        for file in files:
+            name = "  " * file.depth + "@" * bool(file.depth) + site.name(file.path)
+            size_shown = (
+                "" if file.skipped else f"{_count(file.lines, 'line'):>10} {file.size:>7,} B"
+            )
+            yield f"  {file.level:8}{size_shown:20}  {name}{_remark(file)}"
+        yield ""
+
+
+def _remark(file: Loaded) -> str:
+    if file.skipped:
+        return f"  (not loaded: {file.skipped})"
+    if file.cut_at is not None:
+        return f"  (cut at {file.cut_at:,} B)"
+    return f"  (on demand: {excerpt(file.demand, 80)})" if file.demand else ""
+
+
+def _suggestions(result: Audit, site: Site) -> Iterator[str]:
+    if result.suggestions:
+        yield "Handrail can enforce these:"
+        for statement, _ in result.suggestions:
+            place = f"{site.name(statement.file.path)}:{statement.line}"
+            yield f"  {place}: {excerpt(statement.text, 100)}"
+        yield "Merge this into your policy.toml, or the project's .handrail/policy.toml:\n"
+        yield mask(as_toml([setting for _, some in result.suggestions for setting in some]))
+
+
+def _problems(result: Audit, site: Site) -> Iterator[str]:
+    kinds: Counter[str] = Counter()
+    for problem in result.problems:
+        kinds[problem.kind] += 1
+        if kinds[problem.kind] <= SHOWN_OF_A_KIND:
+            line = f":{problem.line}" if problem.line else ""
+            place = f"{site.name(problem.path)}{line}: " if problem.path else ""
+            yield f"{problem.severity} [{problem.kind}] {place}{clean(problem.message)}"
+    for kind, count in kinds.items():
+        if count > SHOWN_OF_A_KIND:
+            yield f"{count - SHOWN_OF_A_KIND} more of [{kind}]; --json lists them all."
+    errors = sum(problem.severity == "error" for problem in result.problems)
+    yield f"{_count(errors, 'error')}, {_count(len(result.problems) - errors, 'warning')}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _as_data(result: Audit) -> dict[str, Any]:
+    keys = ("level", "lines", "size", "depth", "demand", "skipped", "cut_at")
+    return {
+        "hosts": {
+            host: [{"path": str(f.path)} | {key: getattr(f, key) for key in keys} for f in files]
+            for host, files in result.files.items()
+        },
+        "problems": [
+            vars(one) | {"path": one.path and str(one.path), "message": clean(one.message)}
+            for one in result.problems
+        ],
+        "suggestions": [
+            {
+                "path": str(statement.file.path),
+                "line": statement.line,
+                "sentence": excerpt(statement.text),
+                "policy": mask(as_toml(settings)),
+            }
+            for statement, settings in result.suggestions
+        ],
+    }

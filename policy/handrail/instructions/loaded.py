@@ -1,0 +1,105 @@
+"""What the audit works with: the folder, the files that a host loads for it, and problems."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from handrail import frontmatter
+from handrail.errors import HandrailError
+from handrail.files import read_text
+from handrail.instructions.scopes import Scope
+from handrail.instructions.tree import files_below
+from handrail.places import Places, is_within
+from handrail.router.survey import Survey
+
+Level = Literal["managed", "user", "parent", "project", "local", "nested", "memory"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    severity: Literal["error", "warning"]
+    kind: str
+    path: Path | None
+    line: int | None
+    message: str
+
+
+@dataclass
+class Loaded:
+    """One instruction file, in the order in which its host takes it."""
+
+    path: Path
+    level: Level
+    text: str = ""
+    """The whole file."""
+    size: int = 0
+    """In bytes."""
+    skipped: str = ""
+    """Why the host passes over it."""
+    cut_at: int | None = None
+    """How many bytes reach the model, if not all do."""
+    demand: str = ""
+    """What has to be touched for it to load. Empty if it loads at the start."""
+    scope: Scope | None = None
+    base: Path | None = None
+    """The folder that the scope's globs start in."""
+    depth: int = 0
+    """How many imports lead to it."""
+
+    @property
+    def lines(self) -> int:
+        return len(self.text.splitlines())
+
+    @cached_property
+    def document(self) -> frontmatter.Document:
+        return frontmatter.parse(self.text)
+
+
+@dataclass
+class Site:
+    """The folder that a session would start in."""
+
+    cwd: Path
+    project: Path
+    places: Places
+    env: Mapping[str, str]
+    survey: Survey = field(default_factory=Survey)
+    problems: list[Problem] = field(default_factory=list)
+
+    def error(self, kind: str, path: Path | None, line: int | None, message: str) -> None:
+        self.problems.append(Problem("error", kind, path, line, message))
+
+    def warn(self, kind: str, path: Path | None, line: int | None, message: str) -> None:
+        self.problems.append(Problem("warning", kind, path, line, message))
+
+    @cached_property
+    def files(self) -> list[str]:
+        """The project's files, relative to its root."""
+        return files_below(str(self.project), self.env)
+
+    @cached_property
+    def lower_case_files(self) -> list[str]:
+        return [name.lower() for name in self.files]
+
+    def level_of(self, folder: Path) -> Level:
+        return "project" if is_within(str(folder), str(self.project)) else "parent"
+
+    def name(self, path: Path) -> str:
+        """As short as it can be, and still clear."""
+        if is_within(str(path), str(self.project)):
+            return os.path.relpath(path, self.cwd)
+        home = self.places.home
+        return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
+
+    def read(self, path: Path, level: Level) -> Loaded:
+        """Both hosts take any bytes as UTF-8, so what is not reaches the model garbled."""
+        file = Loaded(path, level, size=path.stat().st_size)
+        try:
+            file.text = read_text(path)
+        except HandrailError as error:
+            file.skipped = "it cannot be read as text"
+            self.error("unreadable", path, None, str(error).removeprefix(f"{path}: "))
+        return file

@@ -1,0 +1,53 @@
+"""The index of Claude Code's automatic memory, and how much of it loads."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from handrail import git
+from handrail.instructions.imports import without_comments
+from handrail.instructions.loaded import Loaded, Site
+from handrail.places import absolute
+
+MAX_LINES = 200
+MAX_SIZE = 25_000
+
+
+def index(site: Site, settings: list[dict[str, Any]]) -> Iterator[Loaded]:
+    """`settings` are Claude Code's, the strongest last."""
+    merged = {key: value for table in settings for key, value in table.items()}
+    path = _folder(site, merged.get("autoMemoryDirectory")) / "MEMORY.md"
+    if not os.path.isfile(path):
+        return
+    file = site.read(path, "memory")
+    switch = site.env.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower()
+    text = without_comments(file.document.body).strip()
+    kept = "\n".join(text.split("\n")[:MAX_LINES])
+    if len(kept) > MAX_SIZE:
+        kept = kept[:MAX_SIZE].rpartition("\n")[0] or kept[:MAX_SIZE]
+    if switch in ("1", "true") or (merged.get("autoMemoryEnabled") is False and switch != "0"):
+        file.skipped = "automatic memory is off"
+    elif kept != text:
+        file.cut_at = len(kept.encode())
+        lost = text.count("\n") - kept.count("\n")
+        message = (
+            f"only its first {MAX_LINES} lines or 25 KB load, which loses {max(lost, 1)} of "
+            f"{len(text.splitlines())} lines. Keep one line a topic, and move the rest out."
+        )
+        site.error("memory-cut", path, None, message)
+    yield file
+
+
+def _folder(site: Site, configured: object) -> Path:
+    if isinstance(configured, str) and configured.startswith(("/", "~/")):
+        return Path(absolute(configured, "/", str(site.places.home)))
+    root = site.project
+    if (root / ".git").is_file():  # Worktrees share the memory of their main checkout.
+        with suppress(git.GitError):
+            listing = git.query(root, "worktree", "list", "--porcelain", env=site.env)
+            root = Path(listing.partition("\n")[0].removeprefix("worktree "))
+            root = root if (root / ".git").is_dir() else site.project
+    return site.places.claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root)) / "memory"

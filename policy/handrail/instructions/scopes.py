@@ -1,0 +1,92 @@
+"""Rule files, and the files that their `paths:` front matter scopes them to."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import bracex
+
+from handrail.frontmatter import Document
+from handrail.patterns import PathPatterns
+from handrail.router.survey import Survey, list_in
+
+MAX_PATTERNS = 1000
+"""What the braces of one rule may expand to. Claude Code leaves a glob past it unexpanded."""
+MAX_DEPTH = 16
+
+
+@dataclass(frozen=True)
+class Glob:
+    written: str
+    patterns: tuple[str, ...] = ()
+    """With braces expanded, as gitignore lines."""
+    problem: str = ""
+    """Why it can match nothing, with the fix."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    globs: tuple[Glob, ...]
+
+    def matches(self, path: str, base: str) -> bool:
+        return self._patterns.matches(path, base)
+
+    @cached_property
+    def _patterns(self) -> PathPatterns:
+        return PathPatterns((line for glob in self.globs for line in glob.patterns), home="/")
+
+
+def scope_of(document: Document) -> Scope | None:
+    """None for a rule that is always loaded."""
+    items = [item for item in list_in(document.fields, "paths") if isinstance(item, str)]
+    globs: list[Glob] = []
+    budget = MAX_PATTERNS
+    for written in (part for item in items for part in _split(item)):
+        globs.append(_glob(written, budget))
+        budget -= len(globs[-1].patterns) * ("{" in written)
+    return None if all(glob.patterns == ("**",) for glob in globs) else Scope(tuple(globs))
+
+
+def expand_braces(pattern: str, limit: int = MAX_PATTERNS) -> list[str]:
+    """Raises ValueError past the limit. Claude Code expands lists, but no ranges."""
+    if "{" not in pattern:
+        return [pattern]
+    try:
+        return bracex.expand(pattern.replace("..", r".\."), keep_escapes=True, limit=max(limit, 1))
+    except (bracex.ExpansionLimitException, RecursionError):
+        raise ValueError(f"it takes the rule past {MAX_PATTERNS:,} patterns; use *") from None
+
+
+def rule_files(folder: Path, survey: Survey, parents: Sequence[str] = ()) -> Iterator[Path]:
+    """The Markdown files at any depth. Links are followed, but not in a circle."""
+    entries = survey.entries(folder)
+    if entries and len(parents) < MAX_DEPTH and (real := os.path.realpath(folder)) not in parents:
+        for path in entries:
+            if os.path.isdir(path):
+                yield from rule_files(path, survey, (*parents, real))
+            elif path.suffix == ".md" and survey.exists(path):
+                yield path
+
+
+def _split(text: str) -> Iterator[str]:
+    """At the commas that are outside braces."""
+    depth = start = 0
+    for mark in re.finditer(r"[{},]|\Z", text):
+        depth = max(depth + (mark[0] == "{") - (mark[0] == "}"), 0)
+        if not mark[0] or (mark[0] == "," and not depth):
+            yield from filter(None, [text[start : mark.start()].strip()])
+            start = mark.end()
+
+
+def _glob(written: str, budget: int) -> Glob:
+    if written.startswith(("./", "../", "~/", "//")):
+        return Glob(written, problem="it must start with a name inside the project, such as src/")
+    try:
+        patterns = tuple(line.removesuffix("/**") for line in expand_braces(written, budget))
+        PathPatterns(patterns, home="/")
+    except (ValueError, re.error) as error:
+        return Glob(written, problem=str(error))
+    return Glob(written, patterns)

@@ -1,0 +1,155 @@
+import json
+
+import pytest
+
+from handrail.instructions.suggestions import as_toml
+from handrail.testing import bash, edit, read
+
+TOKEN = "ghp_" + "a1B2c3D4" * 5
+MEMORY = {".claude/settings.json": '{"autoMemoryDirectory": "~/m"}'}
+
+
+def claude_md(text, **others):
+    return {"project/CLAUDE.md": text} | {f"project/{k}.md": v for k, v in others.items()}
+
+
+def rule(paths):
+    return {
+        "project/.claude/rules/r.md": f"---\npaths: {paths}\n---\nType it.",
+        "project/src/a.ts": "",
+    }
+
+
+def skill(description):
+    return {".claude/skills/s/SKILL.md": f"---\nname: s\ndescription: {description}\n---\nBody."}
+
+
+def lines(count):
+    return "```\n" + "x\n" * (count - 2) + "```\n"
+
+
+CASES = [
+    (claude_md(lines(200)), ""),
+    (claude_md(lines(201)), "too-long"),
+    (claude_md("x" * 25_001), "too-long"),
+    (claude_md("x" * (4 << 20) + "x"), "skipped"),
+    ({"project/AGENTS.md": "x\n" * 17_000}, "cut:16385 too-long"),
+    (MEMORY | {"m/MEMORY.md": "---\na: b\n---\n<!-- c -->\n" + lines(200)}, ""),
+    (MEMORY | {"m/MEMORY.md": lines(201)}, "memory-cut"),
+    (MEMORY | {"m/MEMORY.md": ("x" * 999 + "\n") * 26}, "memory-cut"),
+    (claude_md("Ask @alice about @types/node.\n\n@gone.md"), "broken-import:3"),
+    (claude_md("@a.mdx") | {"project/a.mdx": "x"}, "broken-import:1"),
+    (claude_md("@a.md", a="\n@CLAUDE.md"), "cyclic-import:2"),
+    (claude_md("@a.md @b.md", a="@c.md", b="@c.md", c=""), ""),
+    (claude_md("@a.md", a="@b.md", b="@c.md", c="@d.md", d="@e.md", e=""), "deep-import:1"),
+    (claude_md("@~/out.md") | {"out.md": "x"}, "outside-import:1"),
+    ({"project/AGENTS.md": "@a.md", "project/a.md": ""}, "unfollowed-import:1"),
+    (rule('"SRC/**/*.{ts,tsx}, *.ts"'), ""),
+    (rule('\n  - "src/*.ts"\n  - "lib/**"'), "dead-glob:4"),
+    (rule('"src/*.py"'), "dead-glob:2"),
+    (rule("dist/*.js") | {"project/dist/a.js": "", "project/.gitignore": "dist"}, ""),
+    (rule("./src/*.ts"), "bad-glob:2"),
+    (rule('"src/' + "{a,b}" * 40 + '"'), "bad-glob:2"),
+    (rule("\n  - **/*.ts"), "front-matter:1"),
+    (claude_md("- Use tabs in Go files.\n- **Always** use tabs in Go files!"), "duplicate:2"),
+    (
+        claude_md("Run the unit tests before each commit.\nRun tests before each commit."),
+        "near-duplicate:2",
+    ),
+    (claude_md("Start the dev server on port 80.\n\nStart the dev server on port 81."), ""),
+    (
+        claude_md("Run the slow unit tests before a merge. Run the slow unit tests after a merge."),
+        "",
+    ),
+    (claude_md("Always use semicolons. @a.md", a="\nNever use semicolons."), "contradiction:2"),
+    (claude_md("## Always\n- Squash commits\n## Never\n- Squash commits"), "contradiction:4"),
+    (claude_md("In tests, always use mocks.\nDon\u2019t use mocks in tests."), "contradiction:2"),
+    (
+        claude_md("Toujours utiliser des tabulations.\nNe jamais utiliser de tabulations."),
+        "contradiction:2",
+    ),
+    (claude_md("Always use pnpm over npm. Never use npm over pnpm."), ""),
+    (claude_md("Always rebase feature branches. Never rebase shared branches."), ""),
+    ({"project/a/CLAUDE.md": "Always use tabs.", "project/b/CLAUDE.md": "Never use tabs."}, ""),
+    (claude_md("@AGENTS.md", AGENTS="Indent with tabs."), ""),
+    (claude_md("Indent with tabs.\nPin versions.", AGENTS="Indent with tabs."), "drift:2"),
+    (claude_md("Indent with tabs.") | {".codex/config.toml": ""}, "drift:1"),
+    (claude_md(f"x\n```\nexport GH={TOKEN}\n```"), "secret:3"),
+    (claude_md("Use postgres://app:s3cr3tPa55@db/main"), "secret:1"),
+    (claude_md("Token: see the vault.\n\nAPI_KEY=your-key-123456\n\nAKIAIOSFODNN7EXAMPLE"), ""),
+    (skill("Ships it. Use when releasing. Do not use for hotfixes."), ""),
+    (skill("Ships it. Use when releasing."), "skill-description"),
+    ({".claude/settings.json": "{"}, "unreadable"),
+]
+
+
+@pytest.mark.parametrize(("files", "expected"), CASES, ids=[kinds for _, kinds in CASES])
+@pytest.mark.parametrize("windows", [False, True])
+def test_problems_are_found_on_their_lines(lint, files, expected, windows):
+    if windows and "cut" not in expected:
+        files = {
+            name: "\ufeff" + text.replace("\n", "\r\n") if name.endswith(".md") else text
+            for name, text in files.items()
+        }
+    found = [f"{one.kind}:{one.line}".removesuffix(":None") for one in lint(files).problems]
+    assert " ".join(found) == expected
+
+
+def suggested(lint, text):
+    result = lint(claude_md(text) | {"project/tsconfig.json": "{}", "project/package.json": "{}"})
+    return [setting for _, settings in result.suggestions for setting in settings]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("Never touch .env.", "deny=Read(.env) deny=Edit(.env)"),
+        (
+            "**NEVER** edit `dist/` or package-lock.json.",
+            "deny=Edit(dist/**) deny=Edit(package-lock.json)",
+        ),
+        ("Do not modify files in the migrations folder.", "deny=Edit(migrations/**)"),
+        ("Ne jamais modifier `schema.sql`.", "deny=Edit(schema.sql)"),
+        ("## Never\n- Run `terraform apply`", "deny=Bash(terraform apply *)"),
+        ("Never run npm publish without asking.", "ask=Bash(npm publish *)"),
+        ("Ask before running `make deploy`.", "ask=Bash(make deploy *)"),
+        ("Don't use `npm`; use `pnpm`.", "deny=Bash(npm *)"),
+        ("Always run the type checker.", "presets=tsc"),
+        ("Always run `ruff check` and mypy.", "presets=mypy presets=ruff"),
+        ("Run the tests before you finish.", "gates=npm test"),
+        ("Never use em dashes.", "block_em_dashes=True"),
+        ("Never use `any` or `var`.", ""),
+        ("Never change behaviour that README.md describes.", ""),
+        ("Never edit `a.py` when the server runs.", ""),
+        (
+            "Never force-push to main.",
+            "deny=Bash(git push *--force* main*) deny=Bash(git push -f * main*)",
+        ),
+    ],
+)
+def test_a_sentence_gives_policy_lines(lint, sentence, expected):
+    assert " ".join(f"{one.key}={one.value}" for one in suggested(lint, sentence)) == expected
+
+
+def test_the_suggested_lines_load_and_enforce_and_are_not_offered_again(lint, home):
+    text = (
+        "Never touch `secrets.txt`. Never run `make ship`. Always run the type checker and tests."
+    )
+    calls = [read("secrets.txt"), edit("secrets.txt", "a", "b"), bash("make ship")]
+    assert [home.judge(call).verdict for call in calls] == [None] * 3
+    home.policy(as_toml(suggested(lint, text)))
+    assert [str(home.judge(call).verdict) for call in calls] == ["deny"] * 3
+    assert suggested(lint, text) == []
+
+
+def test_the_command_fails_on_an_error_and_shows_no_secret(home):
+    assert home.handrail("lint").exit_code == 0
+    home.put("project/CLAUDE.md", "Indent with tabs \x1b[2J.\n" * 2)
+    assert [home.handrail("lint", *more).exit_code for more in ([], ["--strict"])] == [0, 1]
+    assert "\x1b" not in home.handrail("lint").stdout
+    home.put("project/CLAUDE.md", f"Never run `curl -u {TOKEN}`.\n" * 2)
+    text, data = home.handrail("lint"), home.handrail("lint", "--json")
+    assert (text.exit_code, data.exit_code) == (1, 1)
+    assert "error [secret] CLAUDE.md:1:" in text.stdout
+    assert json.loads(data.stdout)["problems"][0]["kind"] == "secret"
+    assert TOKEN[4:20].lower() not in (text.stdout + data.stdout).lower()
