@@ -3,9 +3,8 @@
 import shutil
 from collections.abc import Iterator
 
-from harness import Row, cli, hook, in_process_hook, main, race
-
 from handrail.testing import Home, bash
+from harness import Row, cli, hook, in_process_hook, main, race
 
 
 def measure() -> Iterator[Row]:

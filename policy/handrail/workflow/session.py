@@ -23,10 +23,9 @@ _OWN_FLAGS = {
 def read_settings(places: Places, project: Path | None = None) -> Settings:
     """The user's settings, and on top of them a project's, if it is trusted."""
     policy = load_policy(places, project_folders(str(project)) if project else ())
-    settings: Settings | None
     settings, problems = plugin_settings(Settings, "workflow", policy)
     problems += [text for text in policy.layers[0].problems if "not valid TOML" in text]
-    if problems or settings is None:
+    if problems or not isinstance(settings, Settings):
         raise HandrailError("\n".join(problems))
     return settings
 

@@ -11,9 +11,9 @@ from handrail.errors import HandrailError
 from handrail.policies.workflow.lane import Lane
 from handrail.state import short_hash
 
+_XDG = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 # A running server has an environment of its own. These decide which hooks a host loads.
-_PASSED_ON = ("PATH", "HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
-_PASSED_ON += ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_PASSED_ON = ("PATH", "HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", *_XDG)
 # A server that an agent started would make each lane look like a part of that agent's session.
 _DROPPED = ("CLAUDECODE", "CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 _MARK = "@handrail-lane"
