@@ -84,6 +84,20 @@ def test_a_persons_own_edits_are_read_and_kept(campaign, start, end):
     assert phases == {"setup": True, "api": True, "web": False}
 
 
+def test_spaces_that_a_word_processor_left_are_spaces(campaign):
+    expected = campaign.state()["phases"]
+    campaign.file.write_text(campaign.file.read_text().replace(" ", "\xa0"))
+    assert campaign.state()["phases"] == expected
+    campaign.ok("campaign", "ship", "api", "Routes")
+    campaign.ok("campaign", "check")
+
+
+def test_a_phase_can_be_named_like_a_field(campaign):
+    campaign.edit("- Format: 1\n", "")
+    campaign.ok("campaign", "phase", "format: Run the formatter")
+    campaign.ok("campaign", "log", "format", "Done")
+
+
 def test_parallel_sessions_lose_no_update(campaign):
     def decide(number):
         return campaign.home.handrail("campaign", "decide", f"choice {number}").exit_code

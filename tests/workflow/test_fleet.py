@@ -76,7 +76,9 @@ def test_a_closed_window_is_reopened_and_text_stays_text(fleet, tmux):
     fleet.ok("fleet", "add", "api", task, "--path", "api")
     start = ("fleet", "start", "api", "--host", "codex", "--model", "m")
     fleet.ok(*start)
-    assert fleet.started("api")[-1].endswith(task)
+    *flags, prompt = fleet.started("api")[1:]
+    assert flags == ["--model", "m", "--no-daemon", "--"]
+    assert prompt.endswith(task)
     assert "already has a window" in fleet.refused(*start)
     tmux("new-window", "-d", "-n", "mine", "cat", "-")
     tmux("kill-window", "-t", lanes(fleet)["api"]["window"])

@@ -12,7 +12,8 @@ INSIDE = [
     "git add -A && git commit -m Routes && git merge main",
     "for n in $(ls); do touch api/$n; done",
     "handrail campaign note 'fleet add'; handrail fleet status",
-    "rm api/link",
+    "rm api/link web/stray",
+    "out=$(mktemp); ls > $out",
 ]
 OUTSIDE = [
     "echo x > web/w.js",
@@ -21,7 +22,8 @@ OUTSIDE = [
     "mv api/a.py web/",
     "mv web/w.js api/",
     "git rm web/w.js",
-    "rm -r docs",
+    "rm -r web",
+    "echo x > web/stray",
     "echo x > api/link",
     "touch web/$(date +%s)",
     "bash -c 'cp api/a.py ../../project/api/a.py'",
@@ -42,6 +44,7 @@ def verdict(fleet):
     fleet.ok("fleet", "add", "review", "Doubt", "--reader")
     fleet.ok("fleet", "start", "--print")
     (fleet.lanes / "api/api/link").symlink_to("../web/w.js")
+    (fleet.lanes / "api/web/stray").touch()
 
     def lane_rules(lane, call, host="claude"):
         fleet.home.project = fleet.lanes / lane
@@ -73,6 +76,7 @@ def test_a_reader_changes_nothing(verdict):
         "touch $(date)",
         "git commit -am x",
         "git stash",
+        "git tag v1",
     ):
         assert verdict("review", bash(text)) == ["lane-reader"], text
     assert verdict("review", write("review.md", "")) == ["lane-reader"]

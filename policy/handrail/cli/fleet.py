@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import click
 
@@ -51,6 +53,8 @@ def start(name: str | None, host: Host | None, model: str | None, only_print: bo
 
     repository, places = current_repository(), Places.from_env()
     launch = choose(read_settings(places, repository), host, model)
+    if launch.host == "codex":  # In the shared server, a session would outlive its window.
+        launch = replace(launch, extra=("--no-daemon",))
     in_tmux = tmux.available() and not only_print
     if in_tmux and not shutil.which(launch.host):
         raise HandrailError(f"{launch.host} is not on the PATH.")
@@ -58,11 +62,12 @@ def start(name: str | None, host: Host | None, model: str | None, only_print: bo
         lanes = [fleet.lane(name)] if name else fleet.ready()
         if not lanes:
             raise HandrailError("No lane is ready to start. See `handrail fleet status`.")
-        click.echo(printable(f"Hooks: {hooks_line(launch, places, repository)}"), err=True)
         for lane in lanes:
             if tmux.window_of(lane):
                 raise HandrailError(f"Lane {lane.name} already has a window.")
             fleet.start(lane)
+            hooks = hooks_line(launch, places, Path(lane.worktree))
+            click.echo(printable(f"Hooks in {lane.name}: {hooks}"), err=True)
             argv = launch.argv(f"{repository.name}-{lane.name}", lane_summary(lane))
             if in_tmux:
                 session = tmux.open_window(lane, argv)

@@ -10,9 +10,9 @@ from handrail.health.live import liveness
 from handrail.masking import excerpt, mask, printable
 from handrail.places import Host, Places
 from handrail.router.discovery import discover
+from handrail.router.prompts import SIGILS
 from handrail.workflow.session import Launch
 
-_SIGILS = {"claude": "/", "codex": "$"}
 _BYPASSES = r"--dangerously-(skip-perm|bypass-approvals)|bypassPermissions|danger-full|--yolo"
 _STOPS_HOOKS = r"--bare|--safe-mode|--restricted|--disable[ =]hooks|features\.hooks=false"
 _MAY_STOP_HOOKS = r"--settings|--setting-sources|--profile|--remote\b(?!-)|--cloud"
@@ -23,7 +23,7 @@ def first_prompt(host: Host, places: Places, repository: Path) -> str | None:
     skills = discover(host, places, str(repository), str(repository)).skills
     named = [skill for skill in skills if skill.name == "cto" and skill.root.kind != "agent"]
     if named and named[0].root.scope != "project" and not named[0].hidden:
-        return f"{_SIGILS[host]}cto"
+        return f"{SIGILS[host]}cto"
     return None
 
 

@@ -29,7 +29,7 @@ MAX_TEXT = 20_000
 
 def checked_name(text: str, what: str) -> str:
     """A name that can also be a file's, a branch's and a tmux window's."""
-    if not re.fullmatch(NAME, text) or ".." in text or text.lower().endswith((".", ".lock")):
+    if not re.fullmatch(NAME, text) or re.search(r"\.\.|\.(lock|json)?$", text, re.I):
         raise HandrailError(f'"{text}" cannot name a {what}. Use letters, digits and hyphens.')
     return text.lower()
 
@@ -141,9 +141,10 @@ class Draft:
 @contextmanager
 def editing(repository: Path, name: str | None = None) -> Iterator[Draft]:
     """Saves the draft, with the file's own line ends, unless the block raises."""
-    with locked(find(repository, name).path.parent):
+    path = find(repository, name).path
+    with locked(path.parent):
+        saved = path.read_bytes()
         original = find(repository, name)
-        saved = original.path.read_bytes()
         draft = Draft(original)
         yield draft
         if draft.campaign is original:
@@ -165,6 +166,8 @@ def require_none_active(repository: Path) -> None:
 
 def create(repository: Path, name: str, goal: str, phases: list[str], prompt: str | None) -> Path:
     name = checked_name(name, "campaign")
+    if name == "readme":
+        raise HandrailError("A README is not read as a campaign. Choose another name.")
     folder = folder_of(repository)
     goal = " ".join(checked_text(goal, "goal").split())
     head = f"# Campaign: {name}\n\n- Format: {FORMAT}\n- Status: active\n- Goal: {goal}\n"
@@ -172,8 +175,6 @@ def create(repository: Path, name: str, goal: str, phases: list[str], prompt: st
     draft = Draft(Campaign(path, head + "".join(f"\n## {title}\n" for title in SECTIONS)))
     first, *_ = (draft.add_phase(phase) for phase in phases)
     draft.set_prompt(first, prompt_for(draft.phase(first), prompt))
-    if name == "readme":
-        raise HandrailError("A README is not read as a campaign. Choose another name.")
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         if any(other.name.lower() == path.name for other in folder.iterdir()):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from handrail.errors import HandrailError
 from handrail.files import locked, write_atomic
+from handrail.masking import excerpt
 from handrail.places import is_within
 from handrail.policies.workflow import CAMPAIGNS, LANES
 from handrail.policies.workflow.lane import Lane, read_lane
@@ -55,6 +56,8 @@ class Fleet:
         """Plan a lane, or declare an unfinished one anew."""
         campaign, phase = self._phase()
         name = checked_name(name, "lane")
+        if self.folder.is_symlink():  # The hooks know a lane by its real path.
+            raise HandrailError(f"{self.folder} is a link. Make it a folder.")
         if len(task) > MAX_TASK:
             raise HandrailError(f"The task is over {MAX_TASK} characters. Refer to a file instead.")
         lane = Lane(
@@ -111,18 +114,20 @@ class Fleet:
         if lane.state != "started":
             raise HandrailError(f"Lane {lane.name} is {lane.state}, not started.")
         self._require_committed(lane)
-        changed = self._changed(lane) if lane.paths and self._has_branch(lane) else []
+        # By id, since the lane's session can still commit.
+        tip = ask_git(self.repository, "rev-parse", lane.branch) if self._has_branch(lane) else ""
+        changed = self._changed(lane, tip) if tip and lane.paths else []
         if outside := [path for path in changed if not lane.owns(path)]:
             raise HandrailError(
                 f"Lane {lane.name} changed files outside its paths. Nothing was merged. Have it "
                 "undo them, or declare them with `handrail fleet add`:\n  " + "\n  ".join(outside)
             )
         if changed:
-            self._merge(lane)
-        self._remove_worktree(lane)
-        if changed:
+            self._merge(lane, tip)
             with editing(self.repository, lane.campaign) as draft:
-                log(draft, self.repository, lane.phase, f"lane {lane.name}: {lane.task}", "HEAD")
+                text = f"lane {lane.name}: {excerpt(lane.task)}"
+                log(draft, self.repository, lane.phase, text, "HEAD")
+        self._remove_worktree(lane)
         lane.state = "finished"
         _save(lane)
         return len(changed)
@@ -188,19 +193,19 @@ class Fleet:
         if ask_git(lane.worktree, "rev-list", "-n1", "HEAD", "--not", *holders, "--"):
             raise HandrailError(f"{lane.worktree} has commits that are not on {lane.branch}.")
 
-    def _changed(self, lane: Lane) -> list[str]:
+    def _changed(self, lane: Lane, tip: str) -> list[str]:
         if self._branch() != lane.onto:
             raise HandrailError(f"Lane {lane.name} started from {lane.onto}. Check that out.")
         options = ("--name-only", "--no-renames", "-z")
-        names = ask_git(self.repository, "diff", *options, f"HEAD...{lane.branch}", "--")
+        names = ask_git(self.repository, "diff", *options, f"HEAD...{tip}", "--")
         return names.split("\0")[:-1]
 
-    def _merge(self, lane: Lane) -> None:
+    def _merge(self, lane: Lane, tip: str) -> None:
         if git_agrees(self.repository, "rev-parse", "--verify", "MERGE_HEAD"):
             raise HandrailError(f"A merge is under way in {self.repository}. Conclude it first.")
         message = f"Merge lane {lane.name} of phase {lane.phase}"
         try:
-            run_git(self.repository, "merge", "--no-ff", "-m", message, lane.branch)
+            run_git(self.repository, "merge", "--no-ff", "-m", message, tip)
         except HandrailError as error:
             with suppress(HandrailError):
                 run_git(self.repository, "merge", "--abort")

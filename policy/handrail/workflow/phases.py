@@ -40,7 +40,7 @@ def log(draft: Draft, repository: Path, phase: str, text: str, revision: str | N
 
 def _commit(repository: Path, revision: str) -> str:
     if not git_agrees(repository, "merge-base", "--is-ancestor", "--", revision, "HEAD"):
-        raise HandrailError(f"{revision} is not a commit in this branch's history.")
+        raise HandrailError(f"{revision} is not a commit of this branch. Commit the work first.")
     return ask_git(repository, "rev-parse", "--short=12", f"{revision}^{{commit}}")
 
 

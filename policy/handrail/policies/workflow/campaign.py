@@ -20,14 +20,14 @@ MAX_CHARACTERS = 256 << 10
 SECTIONS = ("Phases", "Built", "Decisions", "Arbitrations", "Notes", "Remaining", "Next prompt")
 
 NAME = r"\w[\w.-]{0,59}"
-CHECKBOX = r"\[([ xX]?)\][ \t]*"
+CHECKBOX = r"\[([\sxX]?)\]\s*"
 _KEYED = re.compile(rf"(?:{CHECKBOX})?[*`]*({NAME})[*`]*(?: ?:[*`]*|$|(?= \(commit))(.*)")
 _COMMIT = re.compile(r"\(commit:? `?([0-9a-f]{7,64})`?\)", re.I)
 
 
 def field_pattern(name: str) -> re.Pattern[str]:
     """A `Name: value` line, which may be a list item or bold. The value is group 1."""
-    return re.compile(rf"^[-*+ \t]{{0,8}}{name}\**[ \t]?:[*` \t]*(.*)", re.I | re.M)
+    return re.compile(rf"^[-*+ \t\xa0]{{0,8}}{name}\**[ \xa0]?:[*` \t\xa0]*(.*)", re.I | re.M)
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,16 @@ class Campaign:
             raise self.error(f'format "{excerpt(version, 20)}" is not known. Upgrade Handrail.')
         self.status = self.value("status").lower()
         if self.status not in STATUSES:
-            raise self.error(f'it needs a line "Status: " with one of {", ".join(STATUSES)}.')
+            raise self.error(f'it needs "Status: {"|".join(STATUSES)}" above the phases.')
 
     def error(self, problem: str) -> HandrailError:
         return HandrailError(f"{self.path}: {problem}")
 
     def value(self, name: str) -> str:
-        found = field_pattern(name).search(self.text)
-        return found[1].strip("*` \t") if found else ""
+        """A field above the phases. Further down, such a line is an entry for a phase."""
+        head = re.split(r"^#* *phases\b", self.text, maxsplit=1, flags=re.I | re.M)[0]
+        found = field_pattern(name).search(head)
+        return found[1].strip("*` \t\xa0") if found else ""
 
     @cached_property
     def lines(self) -> list[str]:
@@ -85,7 +87,7 @@ class Campaign:
         """By title. A heading that is there twice, as after a merge, has two."""
         titles = {title.lower(): title for title in SECTIONS}
         found: dict[str, list[Section]] = {title: [] for title in SECTIONS}
-        tokens = MarkdownIt().disable(["inline", "text_join"]).parse(self.text)
+        tokens = MarkdownIt().disable(["inline", "text_join"]).parse(self.text.replace("\xa0", " "))
         current, depth = Section(0, 0), ""
         for index, token in enumerate(tokens):
             first, end = token.map or (0, 0)

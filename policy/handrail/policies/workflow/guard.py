@@ -24,7 +24,7 @@ _GIT_WRITES = {
     "stash": ("list", "show"),
     "worktree": ("list",),
 }
-_GIT_BRANCH_WRITES = ("--delete", "-D", "--move", "-M", "--force")
+_GIT_REF_WRITES = ("--delete", "-D", "--move", "-M", "--force", "--message")
 _OPEN_TO_LANES = {"campaign": ("check", "list", "note", "show"), "fleet": ("status",)}
 
 
@@ -49,12 +49,17 @@ def judge(event: PreToolUse, record: str) -> Iterator[Finding]:
         if _writes(lane) and (_may_be_inside(lane, change, path) or _is_scratch(lane, path, event)):
             continue
         questions += 1
-        if questions > MAX_GIT_QUESTIONS or not _is_ignored(lane, path, change, event):
+        if questions > MAX_GIT_QUESTIONS or not _is_litter(lane, path, change, event):
             yield _refusal(lane, change.command, change.path)
 
 
 def _writes(lane: Lane) -> bool:
     return bool(lane.paths) and lane.state == "started"
+
+
+def _checkouts(lane: Lane) -> list[str]:
+    """The folders of the main checkout and of all its lanes."""
+    return [os.path.realpath(path) for path in (lane.repository, os.path.dirname(lane.worktree))]
 
 
 def _refusal(lane: Lane, command: Command | None, path: str | None) -> Finding:
@@ -70,10 +75,10 @@ def _refusal(lane: Lane, command: Command | None, path: str | None) -> Finding:
 
 
 def _target(change: FileChange) -> str:
-    """What would really change. Of a path that is partly unknown, the folder that is known."""
+    """What would really change. A partly unknown path ends at its first unknown name."""
     if UNKNOWN in change.path:
         known = os.path.dirname(change.path.partition(UNKNOWN)[0])
-        return known and os.path.realpath(known)
+        return known and os.path.join(os.path.realpath(known), UNKNOWN)
     if change.kind == "delete":  # A link goes, and what it points to stays.
         folder, name = os.path.split(change.path)
         return os.path.join(os.path.realpath(folder), name)
@@ -89,7 +94,8 @@ def _may_be_inside(lane: Lane, change: FileChange, path: str) -> bool:
         return False
     if lane.owns(os.path.relpath(path, worktree)):
         return True
-    above_own = any(is_within(f"{worktree}/{own}", path) for own in lane.paths)
+    folder = path.removesuffix(f"/{UNKNOWN}")
+    above_own = any(is_within(f"{worktree}/{own}", folder) for own in lane.paths)
     makes_folder = change.command is not None and change.command.argv[0] == "mkdir"
     return above_own and (makes_folder or UNKNOWN in change.path)
 
@@ -97,19 +103,18 @@ def _may_be_inside(lane: Lane, change: FileChange, path: str) -> bool:
 def _is_scratch(lane: Lane, path: str, event: PreToolUse) -> bool:
     """Whether `path` is temporary. A home or a repository inside such a folder is not."""
     roots = ("/tmp", "/var/tmp", event.env.get("TMPDIR", ""), f"{event.places.claude}/plans")
-    work = [os.path.realpath(p) for p in (lane.repository, os.path.dirname(lane.worktree))]
+    work = _checkouts(lane)
     home = os.path.realpath(event.places.home)
     for root in map(os.path.realpath, filter(os.path.isabs, roots)):
         kept = [*work, home] if is_within(home, root) else work
-        if is_within(path, root):
-            holds = path != root and any(is_within(folder, path) for folder in kept)
-            if not holds and not any(is_within(path, folder) for folder in kept):
-                return True
+        touches = any(is_within(path, folder) or is_within(folder, path) for folder in kept)
+        if is_within(path, root) and not touches:
+            return True
     return False
 
 
-def _is_ignored(lane: Lane, path: str, change: FileChange, event: PreToolUse) -> bool:
-    """Build output in a writer's own worktree never reaches a commit."""
+def _is_litter(lane: Lane, path: str, change: FileChange, event: PreToolUse) -> bool:
+    """In its own worktree, a writer may change what git ignores, and delete what is untracked."""
     worktree = os.path.realpath(lane.worktree)
     if not _writes(lane) or not is_within(path, worktree) or path == worktree:
         return False
@@ -117,6 +122,8 @@ def _is_ignored(lane: Lane, path: str, change: FileChange, event: PreToolUse) ->
     is_folder = change.recursive or (change.command and change.command.argv[0] == "mkdir")
     name = path + "/" if is_folder and not os.path.lexists(path) else path
     try:
+        if change.kind == "delete" and os.path.lexists(path) and path != f"{worktree}/.git":
+            return not query(worktree, "ls-files", "--", f":(literal){path}", env=event.env)
         return bool(query(worktree, "check-ignore", "--", name, env=event.env))
     except GitError:
         return False
@@ -127,19 +134,19 @@ def _git_leaves(lane: Lane, command: Command) -> bool:
         return False
     action = command.operands[0]
     given = {*command.options, *command.operands[1:2]}
-    if action == "branch":  # Branches are common to all worktrees.
-        return not given.isdisjoint(_GIT_BRANCH_WRITES)
+    if action in ("branch", "tag"):  # All worktrees have them in common.
+        creates = len(command.operands) > 1 and not command.options
+        return not given.isdisjoint(_GIT_REF_WRITES) or (creates and not _writes(lane))
     if action not in _GIT_WRITES or not given.isdisjoint(_GIT_WRITES[action]):
         return False
     if not _writes(lane) or action in ("worktree", "update-ref", "push"):
         return True
     named = (*command.options.get("--git-dir", ()), *command.options.get("--work-tree", ()))
     folders = [os.path.realpath(os.path.join(command.cwd, folder)) for folder in (".", *named)]
-    work = [os.path.realpath(p) for p in (lane.repository, os.path.dirname(lane.worktree))]
     return UNKNOWN not in command.cwd and any(
         is_within(folder, other) and not is_within(folder, os.path.realpath(lane.worktree))
         for folder in folders
-        for other in work
+        for other in _checkouts(lane)
     )
 
 
