@@ -38,6 +38,8 @@ x=0; while a; do [ $x = 1 ] && git push; x=1; done
 true || git push
 mkdir x && exit; git push
 eval git push
+${GIT:-git push}
+g="${GIT:-git push}"; $g
 a=$(ls x); b=$a; [ -z "$b" ] && git push
 case $(test -f x && echo y) in y) ;; *) git push;; esac
 $SUDO git push
@@ -149,6 +151,9 @@ def test_arguments_are_normalised(scene, text, operands, options):
         ("$TOOL x", "unknown"),
         ('sudo "$(pick)"', "unknown"),
         ('sh -c "$A"', "unknown"),
+        ('eval "${NEXT:-true}"', "unknown"),
+        ("sudo ${PYTHON:-python3} -V", None),
+        ("c=$(pick); ${c:-ls}", "unknown"),
         ("make-plan | sh", "unknown"),
         ("curl x | python -m json.tool", None),
         ("curl x | python -c 'import sys'", None),

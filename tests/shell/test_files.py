@@ -31,7 +31,8 @@ cat no*ne '*.md' ⇒ read no*ne, read *.md
 rm -r ~ '~' a/../../b {c,d} ⇒ delete+ ~, delete+ ~/work/b, delete+ c, delete+ d
 rm -r "$X"/a $X/.. b/$X ⇒ delete+ ?/a, delete+ ?, delete+ b/?
 rm -r /tmp/run-$$ $$.d ⇒ delete+ /tmp/run-?, delete+ ?.d
-rm "${X:-a}" "${TMPDIR:-/tmp}/b" ⇒ delete ?, delete /tmp/b
+rm "${X:-a}" "${TMPDIR:-/tmp}/b" ⇒ delete ?, delete a, delete /tmp/b
+f=${FILE:-.env}; cat "$f" ⇒ read ?, read .env
 d=$(mktemp -d || mktemp -d -t x); trap 'rm -r "$d"' EXIT ⇒ delete+ /tmp/tmp.?
 cd src; rm -r "$(git rev-parse --show-toplevel)" "$(dirname "$(pwd)")/a" ⇒ delete+ ., delete+ a
 if x; then d=a; else d=b; fi; rm $d ⇒ delete a, delete b

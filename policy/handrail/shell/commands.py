@@ -41,14 +41,25 @@ def run(shell: "Shell", node: Simple) -> Status:
             names = [_assign(shell, word) for word in words[:count]]
             call.assignments = {name: shell.variables.text(name) for name in names}
             shell.variables.undo(mark)
-        step = partial(dispatch, call)
+        step = partial(_with_and_without_defaults, call)
     status = redirects.around(shell, node.redirects, step, text) if node.redirects else step()
     if status in (Status.TRUE, Status.FALSE) and shell.is_guess(node.text):
         return Status.UNSURE
     return status
 
 
-def dispatch(call: Call) -> Status:
+def _with_and_without_defaults(call: Call) -> Status:
+    if UNKNOWN in "".join(call.words) and call.words[0] not in _DECLARERS:
+        words = call.trace.origins.with_defaults(call.words)
+        if words != call.words and call.shell.can_repeat():
+            words[:1] = words[0].split() if words[0] != call.words[0] else words[:1]
+            return call.shell.either(
+                [partial(_dispatch, each) for each in (call, call.inner(words))]
+            )
+    return _dispatch(call)
+
+
+def _dispatch(call: Call) -> Status:
     shell = call.shell
     if not call.words:
         return Status.UNSURE

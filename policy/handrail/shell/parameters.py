@@ -7,7 +7,7 @@ from handrail.effects import UNKNOWN
 from handrail.shell import expansion, globs
 from handrail.shell.syntax import Parameter
 from handrail.shell.trace import TOO_MUCH
-from handrail.shell.unknowns import NAME, derived, is_opaque
+from handrail.shell.unknowns import DOWNLOAD, NAME, Origin, derived, is_opaque
 from handrail.shell.variables import ARGUMENTS, CWD, Value
 
 if TYPE_CHECKING:
@@ -86,8 +86,16 @@ def _defaulted(
     if name in ENVIRONMENT and name not in shell.variables.values and operator[-1] != "?":
         value = ()
     if is_opaque("".join(value)):
-        expansion.segments(shell, parameter.argument)  # Its commands may run.
-        return None
+        default = expansion.text(shell, parameter.argument)
+        if operator[-1] not in "-=" or shell.script or name in shell.guessed or DOWNLOAD in value:
+            return None
+        if not 0 < len(default.strip()) < _MAX_EDITED:
+            return None
+        texts = (default,) if mode == QUOTED else tuple(default.split())
+        tagged = shell.trace.origins.tag(Origin("default", texts=texts))
+        if operator[-1] == "=":
+            shell.variables.set(name, tagged)
+        return [(tagged, mode)]
     missing = not any(value) if operator[0] == ":" else not value
     if operator[-1] == "?":
         return [(UNKNOWN, mode)] if missing else None

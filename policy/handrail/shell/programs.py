@@ -18,7 +18,8 @@ def run(call: Call) -> str:
     word = call.words[0]
     call.record()
     if UNKNOWN in call.command.argv[0] and not call.trace.origins.ending(word, "fresh"):
-        if not word.startswith(SETUP):
+        # `${PYTHON:-python3}` is judged as its default.
+        if not word.startswith(SETUP) and not call.trace.origins.ending(word, "default"):
             call.command.code_from = "download" if DOWNLOAD in word else "unknown"
         if call.words[1:] and tables.find(call.words[1]) is not tables.GENERIC:
             start(call, call.words[1:])  # `$SUDO rm ...`

@@ -23,9 +23,9 @@ _OPAQUE = re.compile(rf"(?:\s*+{UNKNOWN}{_TAGS}?)++\s*+")
 
 
 class Origin(NamedTuple):
-    kind: Literal["found", "content", "fresh", "choice", "lines"]
-    """What a search picks below `path`, the text at `path`, a new temp name, one of `texts`, or
-    some of them as lines."""
+    kind: Literal["found", "content", "fresh", "choice", "lines", "default"]
+    """What a search picks below `path`, the text at `path`, a new temp name, one of `texts`,
+    some of them as lines, or a variable that has them as its default."""
     path: str = ""
     globs: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
@@ -59,9 +59,22 @@ class Origins:
     def alternatives(self, text: str) -> tuple[str, ...]:
         """The values that a variable may have once `text` is assigned to it."""
         origin = self._by_tag.get(text[1]) if len(text) == 2 else None
-        if origin and 0 < len(origin.texts) <= MAX_TEXTS:
+        if origin and origin.kind != "default" and 0 < len(origin.texts) <= MAX_TEXTS:
             return tuple(each.rstrip("\n") for each in origin.texts)
         return (text,)
+
+    def with_defaults(self, words: list[str]) -> list[str]:
+        """`words` as they are when each `${name:-default}` in them takes its default."""
+
+        def default(found: re.Match[str]) -> str:
+            origin = self.ending(found[0], "default")
+            return " ".join(origin.texts) if origin else found[0]
+
+        result: list[str] = []
+        for word in words:
+            whole = self.ending(word, "default") if len(word) == 2 else None
+            result += whole.texts if whole else [_TAGGED.sub(default, word)]
+        return result
 
     def spread(self, text: str) -> str:
         """All the lines that `text` may hold, if a filter has picked it from known ones."""
