@@ -29,7 +29,7 @@ class Layer:
     fault: str = ""
     """Why the host discards the whole file."""
     unreadable: bool = False
-    """We may not read it. The host, which runs as the same user, may not either."""
+    """An administrator's file that we may not read."""
     trusted: bool = True
     """Codex leaves out the files of a project that it does not trust."""
 
@@ -68,6 +68,10 @@ class Handler:
     @property
     def can_block(self) -> bool:
         return self.entry.get("async") is not True
+
+    @property
+    def guards_shell(self) -> bool:
+        return self.event == "PreToolUse" and self.can_block and self.matches("Bash")
 
     def matches(self, tool: str) -> bool:
         if self.matcher in (None, "", "*"):
@@ -149,7 +153,7 @@ def _read(host: Host, path: Path, scope: Scope) -> Layer:
     try:
         settings = read_toml(path) if path.suffix == ".toml" else read_json(path)
     except HandrailError as error:
-        unreadable = path.exists() and not os.access(path, os.R_OK)
+        unreadable = scope == "managed" and os.path.exists(path) and not os.access(path, os.R_OK)
         fault = str(error).removeprefix(f"{path}: ").removesuffix(" Fix the syntax there.")
         return Layer(path, scope, {}, fault, unreadable)
     hooks_only = path.name == "hooks.json"

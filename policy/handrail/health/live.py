@@ -10,6 +10,7 @@ from pathlib import Path
 
 from handrail.health.checks import HOST_NAMES, Check, Grade
 from handrail.health.layers import Handler, Layer, handlers_in, read_layers
+from handrail.hosts.contract import CONTRACT
 from handrail.pause import paused_until
 from handrail.places import Host, Places
 from handrail.release.codex_trust import trust_hash, trust_key
@@ -29,8 +30,7 @@ class Liveness:
 def liveness(host: Host, places: Places, folder: Path) -> Liveness:
     """Whether a shell call in a session that starts in `folder` would be judged."""
     layers = read_layers(host, places, folder)
-    ours = [handler for handler in handlers_in(host, layers) if handler.is_ours]
-    guards = [g for g in ours if g.event == "PreToolUse" and g.matches("Bash") and g.can_block]
+    guards = [one for one in handlers_in(host, layers) if one.is_ours and one.guards_shell]
     faults = [why_skipped(one, layers, places) or why_broken(one) for one in guards]
     if not all(faults):
         fault = pause_in_force(places)
@@ -147,6 +147,8 @@ def _untrusted(handler: Handler, layers: list[Layer], places: Places) -> Check |
         fault = f"{config} has enabled = false for it"
     elif "trusted_hash" not in state:
         fault = "it has not been trusted"
+    elif handler.event not in CONTRACT["codex"]:
+        return None  # Some other events have other defaults, which the hash takes in.
     elif state["trusted_hash"] != trust_hash(handler.layer.settings["hooks"], position):
         fault = "it has changed or moved since it was trusted"
     else:

@@ -60,7 +60,8 @@ def _hashes(release: Release, *, in_use: bool) -> Check:
     damage = release.damage() if release.path.exists() else [f"{release.path}: missing."]
     if not damage:
         return Check("release", Grade.OK, f"{name} and its runtime match their hashes.")
-    message = f"{name} is not as it was built: {some([one.rstrip('.') for one in damage])}."
+    files = [one.removeprefix(f"{release.path}/").rstrip(".") for one in damage]
+    message = f"{name} is not as it was built: {some(files)}."
     fix = "Run `handrail setup` from an installed package: it builds the release anew."
     return Check("release", Grade.ERROR if in_use else Grade.WARNING, message, fix)
 

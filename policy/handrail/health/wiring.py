@@ -46,7 +46,7 @@ class Wiring:
             return
         skipped = [live.why_skipped(one, self.layers, self.places) for one in self.ours]
         started = [one for one, fault in zip(self.ours, skipped, strict=True) if not fault]
-        covered = {handler.event for handler in started}
+        covered = {one.event for one in started if one.event != "PreToolUse" or one.guards_shell}
         yield from self._coverage(started)
         for handler, fault in zip(self.ours, skipped, strict=True):
             if fault:  # A hook that is skipped does no harm where another does its work.
@@ -57,7 +57,7 @@ class Wiring:
         yield from self._other_files()
         yield from filter(None, map(live.why_broken, self.ours))
         for handler in started:
-            if handler.event == "PreToolUse" and not live.why_broken(handler):
+            if handler.guards_shell and not live.why_broken(handler):
                 yield try_refusal(handler, bench, self.places, self.folder)
         yield self._last_call()
 
@@ -87,7 +87,7 @@ class Wiring:
             yield self._check("hooks", Grade.WARNING, message, live.SETUP)
         else:
             yield self._check("hooks", Grade.OK, f"All {len(CONTRACT[self.host])} are in {files}.")
-        running = [one.command for one in started if one in guards and one.matches("Bash")]
+        running = [one.command for one in started if one.guards_shell]
         # Claude Code runs identical commands once.
         if len(set(running) if self.host == "claude" else running) > 1:
             message = f"Each call is judged more than once, by the hooks in {files}."
