@@ -36,10 +36,11 @@ def home(tmp_path, runtime, monkeypatch):
 
 @pytest.fixture
 def fast(monkeypatch):
-    """Without the two steps that start an interpreter. Other tests cover them."""
+    """Without the steps that start an interpreter or wait for the disk. Other tests cover them."""
     monkeypatch.setattr(building, "_self_test", lambda *_: None)
     monkeypatch.setattr("handrail.cli.setup._prove_refusal", lambda *_: None)
     monkeypatch.setattr(os, "fsync", lambda _: None)
+    monkeypatch.setattr("handrail.release.trees.flush", lambda *_, **__: None)
 
 
 @pytest.fixture

@@ -39,6 +39,13 @@ def test_only_the_shown_plan_can_be_approved(lived_in, run):
     assert "not this plan's digest" in run("activate", "--approve", digest_in(said), code=1)
 
 
+def test_the_diff_shows_nothing_but_the_hooks(home, run):
+    home.put(".claude/settings.json", json.dumps({"mine": SECRET}))
+    home.put(".codex/config.toml", f'mine = "{SECRET}"')
+    run("build")
+    assert SECRET not in run("activate")
+
+
 def test_everything_else_keeps_its_bytes(lived_in, activate, current):
     activate()
     settings = lived_in.path / ".claude/settings.json"

@@ -25,7 +25,7 @@ def check_hook_file(host: Host, path: Path, settings: dict[str, Any]) -> None:
 def check_codex_config(path: Path, text: str | None, hooks: Path, scope: Scope) -> list[Note]:
     config = parse_config(path, text)
     if _at(config, "features", "hooks") is False:
-        raise HandrailError(f"{path}: hooks = false under [features] switches every hook off.")
+        raise HandrailError(f"{path}: features.hooks = false switches every hook off. Remove it.")
     notes = []
     if any(map(is_handrail_command, _texts(config.get("hooks")))):
         message = "holds pasted Handrail hooks, so events are judged twice. Remove them."

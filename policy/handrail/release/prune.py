@@ -14,7 +14,7 @@ from handrail.places import HOSTS, Places
 from handrail.release.activate import hook_file, recorded_hook_files
 from handrail.release.hookfiles import handlers, parse_settings
 from handrail.release.install import skill_roots
-from handrail.release.journal import read_journal
+from handrail.release.journal import Journal, read_journal
 from handrail.release.receipt import Receipt, read_receipt, receipt_path
 from handrail.release.store import Store, discard
 from handrail.release_layout import current_id
@@ -48,8 +48,10 @@ def prune(places: Places, unused: list[Path]) -> None:
     """Hold the installers' lock. Rollback no longer reaches past a removed release."""
     receipt, gone = read_receipt(places), {folder.name for folder in unused}
     history: list[str] = []
+    journals = _journals(places)
     for transaction in receipt.history:
-        reachable = gone.isdisjoint(read_journal(places, transaction).earlier_releases())
+        journal = journals.get(transaction)
+        reachable = journal and gone.isdisjoint(journal.earlier_releases())
         history = [*history, transaction] if reachable else []
     if history != receipt.history:
         shorter = receipt.model_copy(update={"history": history})
@@ -77,11 +79,16 @@ def _in_place(places: Places, receipt: Receipt) -> Iterator[tuple[str, str]]:
             yield from ((part, "skill links") for part in link.readlink().parts[-3:-2])
 
 
-def _in_history(places: Places, receipt: Receipt, ended: bool) -> Iterator[tuple[str, str]]:
+def _journals(places: Places) -> dict[str, Journal]:
     journals = {}
     for folder in sorted((places.state / "backups").glob("*")):
         with suppress(HandrailError):
             journals[folder.name] = read_journal(places, folder.name)
+    return journals
+
+
+def _in_history(places: Places, receipt: Receipt, ended: bool) -> Iterator[tuple[str, str]]:
+    journals = _journals(places)
     history = [journals[name] for name in receipt.history if name in journals]
     # An install and an activation of one release are two steps back to the release before.
     for journal in reversed(history):

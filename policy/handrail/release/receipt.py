@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from handrail.errors import HandrailError
 from handrail.places import HOSTS, Host, Places
 from handrail.release.manifest import Model, Stored
 from handrail.release.trees import Image
@@ -54,4 +55,8 @@ def receipt_path(places: Places) -> Path:
 
 def read_receipt(places: Places) -> Receipt:
     path = receipt_path(places)
-    return Receipt.read(path) if path.exists() else Receipt()
+    try:
+        return Receipt.read(path) if path.exists() else Receipt()
+    except HandrailError as error:
+        fix = "Upgrade Handrail, or move the file away: installed files then count as your own."
+        raise HandrailError(f"{error} {fix}") from None

@@ -82,18 +82,23 @@ def _read(path: Path | None) -> bytes:
 def _text_diff(name: str, old: bytes, new: bytes) -> list[str]:
     if b"\0" in old or b"\0" in new:
         return ["(binary)"]
+    texts = [data.decode("utf-8-sig", errors="replace") for data in (old, new)]
+    if ".json" in name:
+        with suppress(ValueError, RecursionError, AttributeError):
+            texts = _differing_members(texts)
+    before, after = (mask(text).splitlines() for text in texts)
     # The lines around an entry in a settings file are the user's, and may hold anything.
     context = 2 if name.lower().endswith(".md") else 0
-    lines = list(difflib.unified_diff(_safe(name, old), _safe(name, new), n=context, lineterm=""))
+    lines = list(difflib.unified_diff(before, after, n=context, lineterm=""))
     return lines[2:] or ["(only in secrets, line ends or layout)"] * (old != new)
 
 
-def _safe(name: str, data: bytes) -> list[str]:
-    text = data.decode("utf-8-sig", errors="replace")
-    if ".json" in name:
-        with suppress(ValueError, RecursionError):
-            text = json.dumps(json.loads(text, object_hook=_hide), indent=2, ensure_ascii=False)
-    return mask(text).splitlines()
+def _differing_members(texts: list[str]) -> list[str]:
+    """Two JSON objects, laid out alike, without what they have in common."""
+    old, new = (json.loads(text.strip() or "{}", object_hook=_hide) for text in texts)
+    same = {key for key, value in old.items() if (key, value) in new.items()}
+    rests = ({key: one[key] for key in one if key not in same} for one in (old, new))
+    return [json.dumps(rest, indent=2, ensure_ascii=False) if rest else "" for rest in rests]
 
 
 def _hide(table: dict[str, Any]) -> dict[str, Any]:

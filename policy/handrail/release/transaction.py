@@ -88,10 +88,7 @@ def _stage(journal: Journal, changes: list[Change], places: Places) -> None:
         if step.before and step.before.kind != "folder":
             trees.copy(change.real, journal.spare(step))
         _write_draft(change, journal.draft(step))
-    trees.flush(backups)
-    for step in journal.steps:
-        trees.flush(journal.draft(step))
-        trees.flush(journal.spare(step))
+    trees.flush(backups, *map(journal.draft, journal.steps), *map(journal.spare, journal.steps))
     _flush_folders(journal)
 
 
@@ -124,8 +121,7 @@ def _is_folder(path: Path) -> bool:
 
 def _flush_folders(journal: Journal) -> None:
     paths = (*journal.folders, *(step.real for step in journal.steps))
-    for folder in set(map(os.path.dirname, paths)):
-        trees.flush(Path(folder), deep=False)
+    trees.flush(*map(Path, set(map(os.path.dirname, paths))), deep=False)
 
 
 def _receipt_after(plan: Plan, journal: Journal) -> Receipt:

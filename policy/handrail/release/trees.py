@@ -4,12 +4,15 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
 from handrail.release.manifest import Entry, Model, entries_digest, sha256
 from handrail.release_layout import LITTER, fingerprint
+
+FLUSHERS = 32
 
 
 class Image(Model):
@@ -109,13 +112,22 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-def flush(path: Path, *, deep: bool = True) -> None:
-    """Make what is at `path` survive a power cut."""
-    if path.is_symlink() or not path.exists():
-        return
-    inside = [c.path for c in _below(path) if not c.is_symlink()] if deep and path.is_dir() else []
-    for one in (*inside, str(path)):
-        descriptor = os.open(one, os.O_RDONLY)
+def flush(*paths: Path, deep: bool = True) -> None:
+    """Make what is at `paths` survive a power cut."""
+    names = []
+    for path in paths:
+        if path.exists() and not path.is_symlink():
+            inside = _below(path) if deep and path.is_dir() else ()
+            names += [str(path), *(child.path for child in inside if not child.is_symlink())]
+    # A disk serves the requests that wait together with one flush.
+    shares = filter(None, (names[start::FLUSHERS] for start in range(FLUSHERS)))
+    with ThreadPoolExecutor(FLUSHERS) as pool:
+        list(pool.map(_sync, shares))
+
+
+def _sync(paths: list[str]) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
