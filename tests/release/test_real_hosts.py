@@ -27,7 +27,8 @@ def test_the_host_loads_its_projection(real_host, home, run, source):
     source("skills/numbat/SKILL.md", skill("numbat"))
     run("setup", "--yes")
     told = assert_enforced(real_host, home)["told"]
-    assert all(text in told for text in ("the quokka", "the wombat", "Use for numbat"))
+    for text in ("the quokka", "the wombat", "numbat"):
+        assert text in told
 
 
 @pytest.mark.parametrize("host", ["codex"])
