@@ -237,3 +237,8 @@ def test_ordinary_calls_store_nothing(session, home):
     session.pretend("ls")
     session.send(bash("pytest"))
     assert not list(home.places.state.glob("sessions/*/*.json"))
+
+
+def test_rounds_count_when_each_call_both_edits_and_tests(claude):
+    rules = [claude.pretend(f"sed -i s/a/{n}/ x.py && pytest", ERROR, 1).rules for n in range(9)]
+    assert rules == [[]] * 8 + [["no-progress"]]

@@ -214,3 +214,11 @@ def test_a_projects_commands_wait_for_trust(home):
     folder = home.project / ".handrail"
     TrustStore(home.places.state).record(folder, digest(folder))
     assert ran() == [True, True]
+
+
+def test_an_edit_after_a_cd_is_checked(claude):
+    configure(claude, 'echo "$1:1: bad"; exit 1')
+    claude.home.env["CLAUDE_PROJECT_DIR"] = str(claude.project)
+    ended_in = str(claude.put("sub/app.py", "x\n").parent)
+    call = bash("cd sub && echo x > app.py", cwd=ended_in)
+    assert "\nsub/app.py:1: bad" in told(claude.send(finished(call)))

@@ -1,4 +1,4 @@
-from handrail.testing import payload, prompt
+from handrail.testing import bash, payload, prompt
 
 PLUGIN = """
 from handrail import hookimpl, note
@@ -85,3 +85,12 @@ def test_a_subagent_gets_its_own_failures_and_not_the_users_requests(session):
     session.pretend("make", "error: helper", 2, agent_id="helper")
     text = compact(session, agent_id="helper")
     assert [word in text for word in ("helper", "main", "Fix the bug")] == [True, False, False]
+
+
+def test_files_that_a_program_changed_are_listed_but_not_the_users_earlier_ones(claude):
+    claude.commit({"old.py": ""})
+    claude.put("mine.py", "")
+    claude.start()
+    claude.call(bash("make"), action=lambda: claude.put("made.py", ""))
+    claude.shell("git add made.py && git commit -qm Make")
+    assert compact(claude).endswith("newest first: made.py")

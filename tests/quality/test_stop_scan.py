@@ -293,3 +293,12 @@ def test_a_gate_that_cannot_run_is_reported_and_does_not_block(claude, gate):
     (finding,) = claude.stop().findings
     assert finding.verdict is Verdict.NOTICE
     assert "was not run" in finding.reason
+
+
+def test_a_scratch_folder_does_not_spoil_the_scan(session):
+    session.commit({})
+    session.start()
+    scratch = session.home.put("scratch/try.py", DEBUG)
+    session.send(finished(write(scratch, DEBUG, cwd=str(scratch.parent))))
+    session.write("app.py", DEBUG)
+    assert places(session.stop()) == ["app.py:1"]

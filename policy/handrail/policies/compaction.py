@@ -3,11 +3,16 @@
 Any plugin adds to this by returning a note from `pre_compact`.
 """
 
+import os
+from contextlib import suppress
+from typing import Any
+
 from pydantic import Field
 
 from handrail import (
     Event,
     Finding,
+    HandrailError,
     PluginSettings,
     PostToolUse,
     PreCompact,
@@ -20,8 +25,11 @@ from handrail import (
 )
 from handrail.masking import excerpt
 from handrail.policies._session.calls import changed_paths, relative
+from handrail.policies._session.work import changed_at, is_repository, now
 
 ADVISORY = True
+DEADLINE = 20
+GIT_SECONDS = 2.0
 REQUEST_LENGTH = 300
 KEPT_FILES = 30
 NOTE_LENGTH = 1500
@@ -38,10 +46,11 @@ class Settings(PluginSettings):
 
 @hookimpl
 def user_prompt_submit(event: UserPromptSubmit, settings: Settings, state: State) -> None:
-    if not (event.from_human and settings.requests):
+    if not event.from_human:
         return
-    if request := excerpt(event.prompt, REQUEST_LENGTH):
-        with state.edit() as data:
+    with state.edit() as data:
+        data.setdefault("began", now())
+        if settings.requests and (request := excerpt(event.prompt, REQUEST_LENGTH)):
             first, *later = data.get("requests", [request])
             if request != (later or [first])[-1]:
                 later = [*(earlier for earlier in later if earlier != request), request]
@@ -67,10 +76,25 @@ def pre_compact(event: PreCompact, state: State) -> list[Finding]:
     if data.get("requests") and not event.agent_id:
         lines = ["The user's first and latest requests:", *(f"- {r}" for r in data["requests"])]
         notes.append(note("recent-requests", "\n".join(lines)))
-    if files := data.get("files"):
-        names = ", ".join(excerpt(name, 120) for name in reversed(files))
-        notes.append(note("changed-files", f"Files changed, newest first: {names}"))
+    if files := _changed_files(event, data):
+        names = ", ".join(excerpt(name, 120) for name in files[:KEPT_FILES])
+        count = f" ({len(files)} in all)" if len(files) > KEPT_FILES else ""
+        notes.append(note("changed-files", f"Files changed{count}, newest first: {names}"))
     return notes
+
+
+def _changed_files(event: PreCompact, data: dict[str, Any]) -> list[str]:
+    """Those that calls have named, and those that git has seen change in this session."""
+    paths = [os.path.join(event.project, name) for name in reversed(data.get("files", ()))]
+    if "began" in data and is_repository(event.project):
+        from handrail.policies._session.history import Repository
+
+        repository = Repository(event.project, event.env, GIT_SECONDS)
+        with suppress(HandrailError):
+            found = repository.uncommitted() + repository.committed(data["began"], None, ())
+            paths += [path for path in found if changed_at(path) >= data["began"]]
+    newest_first = sorted(dict.fromkeys(paths), key=changed_at, reverse=True)
+    return [relative(path, event.project) for path in newest_first]
 
 
 @hookimpl

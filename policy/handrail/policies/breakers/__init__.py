@@ -17,7 +17,6 @@ from handrail import (
     hookimpl,
     note,
 )
-from handrail.policies._session.calls import only_looks
 from handrail.policies.breakers import failures, reversals
 from handrail.policies.breakers.memory import first_arrival, put_last
 from handrail.state import short_hash
@@ -58,9 +57,7 @@ def post_tool_use(event: PostToolUse, settings: Settings, state: State) -> list[
         return []
     found: list[Finding | None] = []
     with state.edit() as data:
-        # Looking around changes nothing here, unless its id is stored.
-        counts = edits or event.failed or not only_looks(event)
-        if counts and not first_arrival(data, "end", event.tool_use_id):
+        if (edits or event.failed) and not first_arrival(data, "end", event.tool_use_id):
             return []
         found += reversals.after(event, edits, data, settings.attempts)
         found.append(failures.after(event, data, settings.attempts, settings.rounds, bool(edits)))
@@ -88,6 +85,8 @@ def review(
     first = findings[0]
     if not isinstance(event, PreToolUse) or first.verdict is not Verdict.DENY:
         return None
+    if first.rule == failures.RULE:  # That denial lifts by itself.
+        return None
     # A corrected text that is refused for another line is progress.
     same_text = (first.subject, first.reason) if first.correctable else ()
     key = short_hash(repr((event.agent_id, first.rule, same_text)))
@@ -101,7 +100,9 @@ def review(
     return note(
         "repeated-denial",
         f"This rule has now denied {count} attempts, and it will deny the next.",
-        instead="Stop trying, in this form or any other. Tell the user what you need and why.",
+        instead="Change the text as told. If it must stay, tell the user why."
+        if first.correctable
+        else "Stop trying, in this form or any other. Tell the user what you need and why.",
         footnote=True,
     )
 

@@ -19,11 +19,13 @@ from handrail.policies.breakers.memory import Data, put_last
 from handrail.policies.breakers.waiting import is_no_failure, waits
 from handrail.state import short_hash
 
+RULE = "repeated-failure"
 KEPT_PROBLEMS = 12
 KEPT_CALLS = 5
 SHOWN_PROBLEMS = 5
 COOLING_SECONDS = 60
 """After this long, something out of sight may have changed."""
+_ASK_THE_USER = "Tell the user what you have tried, and ask how to go on."
 _CHANGE_APPROACH = (
     "Change approach: read the error, fix its cause or try another way. If you are waiting for "
     "something, sleep between attempts. If you are stuck, tell the user."
@@ -53,14 +55,12 @@ def before(event: PreToolUse, data: Data, attempts: int, rounds: int) -> Finding
     is_recent = 0 <= time.time() - problem["at"] < COOLING_SECONDS
     if problem["count"] >= attempts and not problem["since"] and is_recent:
         reason = f"It has failed {problem['count']} times the same way, and nothing has changed."
-        return deny(
-            "repeated-failure", reason, instead=_CHANGE_APPROACH, matched=subject, command=command
-        )
+        return deny(RULE, reason, instead=_CHANGE_APPROACH, matched=subject, command=command)
     if problem["rounds"] >= rounds:
         return ask(
             "no-progress",
             f"The same error has survived {problem['rounds']} rounds of edits: {problem['error']}",
-            instead="Tell the user what you have tried, and ask how to go on.",
+            instead=_ASK_THE_USER,
             matched=subject,
             command=command,
         )
@@ -107,14 +107,25 @@ def after(
         data["problems"] = {key: p for key, p in data["problems"].items() if p is not known}
     if not event.failed or is_no_failure(event):
         return None
-    count = _count_failure(event, call, known, data.setdefault("problems", {}))
-    if count < attempts:
-        return None
-    reason = f"The same problem has now failed {count} times. An identical attempt will be denied."
-    return note("repeated-failure", reason, instead=_CHANGE_APPROACH)
+    problem = _count_failure(event, call, known, data.setdefault("problems", {}))
+    return _advice(problem, attempts, rounds, is_retry)
 
 
-def _count_failure(event: PostToolUse, call: str, known: Data | None, problems: Data) -> int:
+def _advice(problem: Data, attempts: int, rounds: int, is_retry: bool) -> Finding | None:
+    if problem["count"] >= attempts:
+        reason = (
+            f"Handrail: the same problem has now failed {problem['count']} times. "
+            "Unless something changes, an identical attempt will be denied."
+        )
+        return note(RULE, reason, instead=_CHANGE_APPROACH)
+    # An agent that spells each attempt anew cannot be stopped ahead of it.
+    if not is_retry and problem["count"] == 1 and problem["rounds"] >= rounds:
+        reason = f"Handrail: the same error has survived {problem['rounds']} rounds of edits."
+        return note("no-progress", reason, instead=_ASK_THE_USER)
+    return None
+
+
+def _count_failure(event: PostToolUse, call: str, known: Data | None, problems: Data) -> Data:
     seen = problem_in(event.output, event.project)
     key = short_hash(repr((event.agent_id, event.exit_code, seen.gist or call)))
     blank: Data = {"agent": event.agent_id, "calls": {}, "count": 0, "rounds": 0, "since": ""}
@@ -132,7 +143,7 @@ def _count_failure(event: PostToolUse, call: str, known: Data | None, problems: 
         error=excerpt(seen.headline, 160) or f"exit code {event.exit_code}",
     )
     put_last(problems, key, problem, KEPT_PROBLEMS)
-    return int(problem["count"])
+    return problem
 
 
 def still_open(event: PreCompact, data: Data) -> Finding | None:

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from handrail import UNKNOWN, FileChange, Finding, PostToolUse, PreToolUse, ToolEvent, ask, note
+from handrail.files import MAX_FILE_BYTES
 from handrail.policies._session.calls import relative
 from handrail.policies.breakers.memory import Data, put_last
 from handrail.state import short_hash
 
 KEPT_FILES = 12
-COMPARED_BYTES = 16 << 20
+_REPLACEMENT = "!"
 _RULE = "edit-reversal"
 _SETTLE = "Work out why neither version is right before you edit again, or ask the user."
-_STEP = "{edit}:{content}:{undone:d}"
 
 
 def _changes(event: ToolEvent) -> dict[str, list[FileChange]]:
@@ -37,9 +37,8 @@ def edits_of(event: PostToolUse) -> dict[str, str]:
         return {}
     steps = {}
     for path, changes in list(by_path.items())[:KEPT_FILES]:
-        # The same replacement can only succeed again if something has undone it.
-        replaces = any(change.removed for change in changes)
-        steps[path] = _STEP.format(edit=_edit(changes), content=_content(path), undone=replaces)
+        mark = _REPLACEMENT if any(change.removed for change in changes) else ""
+        steps[path] = f"{_edit(changes)}:{_content(path)}{mark}"
     return steps
 
 
@@ -52,7 +51,7 @@ def _content(path: str) -> str:
     with suppress(OSError, ValueError):
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                return f"{zlib.crc32(file.read(COMPARED_BYTES)):x}"
+                return f"{zlib.crc32(file.read(MAX_FILE_BYTES)):x}"
     return ""
 
 
@@ -90,11 +89,12 @@ def after(
         earlier, _ = _round_trips(steps)
         if earlier >= attempts:  # The user has said to go on, or the agent has moved on.
             steps = []
-        if step.endswith("1") or steps[-1:] != [step]:
+        # The same replacement can only succeed twice in a row if something has undone it.
+        if step.endswith(_REPLACEMENT) or steps[-1:] != [step]:
             steps = [*steps[-2 * attempts :], step]
         put_last(histories, _key(event, path), " ".join(steps), KEPT_FILES)
         trips, _ = _round_trips(steps)
         if trips > earlier and trips >= max(attempts - 1, 2):
-            reason = f"The same edit has now been made and undone {trips} times."
+            reason = f"Handrail: the same edit has now been made and undone {trips} times."
             name = relative(path, event.project)
             yield note(_RULE, reason, instead=_SETTLE, path=path, matched=name)

@@ -33,7 +33,8 @@ def run_checks(due: list[tuple[Check, list[str]]], event: Event) -> Iterator[Fin
                     yield from _run(check, batch, root_file, event, cutoff)
             except running.NotRun as cause:
                 text = f"{check.title} was not run: {str(cause).rstrip('.')}."
-                yield note("check-not-run", f"{text} This change is unchecked.", path=group[0])
+                name = relative(group[0], event.project)
+                yield note("check-not-run", text, path=group[0], matched=name)
                 yield notice("check-not-run", text)
 
 

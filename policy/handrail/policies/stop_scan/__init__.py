@@ -11,9 +11,11 @@ The state holds:
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
 from handrail import (
     Finding,
+    Policy,
     PostToolUse,
     PreToolUse,
     SessionStart,
@@ -23,12 +25,16 @@ from handrail import (
     hookimpl,
 )
 from handrail.policies._session.calls import changed_paths, only_looks
+from handrail.policies._session.work import changed_at, now, root_of
 from handrail.policies.stop_scan.settings import Settings as Settings
-from handrail.policies.stop_scan.work import changed_at, is_pending, now, root_of
 
 ADVISORY = True
 DEADLINE = 90
 MAX_NAMED = 1000
+
+
+def is_pending(data: dict[str, Any]) -> bool:
+    return bool(data.get("named") or data.get("unseen"))
 
 
 @hookimpl
@@ -50,7 +56,7 @@ def user_prompt_submit(event: UserPromptSubmit, state: State) -> None:
 
 
 @hookimpl
-def pre_tool_use(event: PreToolUse, settings: Settings, state: State) -> None:
+def pre_tool_use(event: PreToolUse, settings: Settings, state: State, policy: Policy) -> None:
     """Notes what a file holds, if git could not tell that from the agent's lines later."""
     if not (paths := changed_paths(event)):
         return
@@ -67,7 +73,7 @@ def pre_tool_use(event: PreToolUse, settings: Settings, state: State) -> None:
         if path in moves or not is_noted:
             from handrail.policies.stop_scan.baseline import note_file
 
-            note_file(path, moves.get(path, path), event, settings, state)
+            note_file(path, moves.get(path, path), event, settings, state, policy)
 
 
 @hookimpl

@@ -3,12 +3,14 @@
 import time
 from contextlib import suppress
 
-from handrail import Event, HandrailError, State
+from handrail import Event, HandrailError, Policy, State
+from handrail.files import stamp
+from handrail.policies._session.work import is_repository, now
 from handrail.policies.stop_scan.known import Known, as_known, remember
 from handrail.policies.stop_scan.scanning import hits_in
 from handrail.policies.stop_scan.settings import Settings
-from handrail.policies.stop_scan.work import is_repository, now
 
+KEPT_SCANS = 64
 SECONDS = 1.5
 """A session's start waits no longer for git, and no longer again for the scan."""
 
@@ -17,7 +19,7 @@ def note_repository(event: Event, settings: Settings, state: State) -> None:
     started, baseline = now(), {}
     known: Known = {}
     if is_repository(event.project):
-        from handrail.policies.stop_scan.history import Repository
+        from handrail.policies._session.history import Repository
 
         repository = Repository(event.project, event.env, SECONDS)
         with suppress(HandrailError):
@@ -34,7 +36,15 @@ def note_repository(event: Event, settings: Settings, state: State) -> None:
         remember(data, known)
 
 
-def note_file(path: str, new_path: str, event: Event, settings: Settings, state: State) -> None:
-    if known := as_known(new_path, hits_in(path, settings, event)):
+def note_file(
+    path: str, new_path: str, event: Event, settings: Settings, state: State, policy: Policy
+) -> None:
+    scanned: dict[object, Known] = policy.cache.setdefault("stop_scan", {})
+    key = event.project, path, new_path, stamp(path)
+    if key not in scanned:
+        if len(scanned) >= KEPT_SCANS:
+            scanned.clear()
+        scanned[key] = as_known(new_path, hits_in(path, settings, event))
+    if known := scanned[key]:
         with state.edit() as data:
             remember(data, known)

@@ -7,11 +7,11 @@ from typing import Any
 
 from handrail import Event
 from handrail.places import upwards
-from handrail.policies.stop_scan.history import Repository
+from handrail.policies._session.history import Repository
+from handrail.policies._session.work import changed_at, essence, is_repository
 from handrail.policies.stop_scan.known import Known, as_known, surplus
-from handrail.policies.stop_scan.scanning import SECRET, Hit, essence, hits_in, is_excluded
+from handrail.policies.stop_scan.scanning import SECRET, Hit, hits_in, is_excluded
 from handrail.policies.stop_scan.settings import Settings
-from handrail.policies.stop_scan.work import changed_at, is_repository
 
 GIT_SECONDS = 10.0
 MAX_FILES = 5000

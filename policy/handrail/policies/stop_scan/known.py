@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from handrail.policies.stop_scan.scanning import Hit, essence
+from handrail.policies._session.work import essence
+from handrail.policies.stop_scan.scanning import Hit
 from handrail.state import short_hash
 
 KEPT = 2000

@@ -46,36 +46,35 @@ def shipped_patterns() -> list[Pattern]:
     ]
 
 
-def essence(line: str) -> str:
-    """What a formatter leaves alone."""
-    return "".join(line.lstrip("\ufeff").split()).replace("'", '"').rstrip(";")
-
-
 def is_excluded(path: str, settings: Settings, event: Event) -> bool:
     return matches([*_shipped()["exclude"], *settings.exclude], path, event)
 
 
 def hits_in(path: str, settings: Settings, event: Event) -> list[Hit]:
-    if is_excluded(path, settings, event) or not (lines := _lines(path)):
+    if is_excluded(path, settings, event) or not (text := _text(path)):
         return []
-    patterns = [
-        p for p in (*shipped_patterns(), *settings.patterns) if matches(p.paths, path, event)
+    lines = text.split("\n")
+    hits = [
+        hit
+        for pattern in (*shipped_patterns(), *settings.patterns)
+        if not pattern.words or any(word in text for word in pattern.words)
+        if matches(pattern.paths, path, event)
+        for hit in _search(pattern, lines)
     ]
-    hits = [hit for pattern in patterns for hit in _search(pattern, lines)]
-    return [hit for hit in (*hits, *_secrets(lines)) if not _is_waived(hit, lines)]
+    return [hit for hit in (*hits, *_secrets(text, lines)) if not _is_waived(hit, lines)]
 
 
-def _lines(path: str) -> list[str]:
+def _text(path: str) -> str:
     """Nothing for what is no text file. A file in another encoding still has its ASCII read."""
     try:
         status = os.lstat(path)
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
-            return []
+            return ""
         with open(path, encoding="utf-8-sig", errors="replace", newline="\n") as file:
             start = file.read(8000)
-            return [] if "\0" in start else (start + file.read()).replace("\r\n", "\n").split("\n")
+            return "" if "\0" in start else (start + file.read()).replace("\r\n", "\n")
     except (OSError, ValueError):
-        return []
+        return ""
 
 
 def _search(pattern: Pattern, lines: list[str]) -> Iterator[Hit]:
@@ -90,11 +89,13 @@ def _search(pattern: Pattern, lines: list[str]) -> Iterator[Hit]:
             yield Hit(pattern, index + 1, lines[index])
 
 
-def _secrets(lines: list[str]) -> Iterator[Hit]:
-    text = "\n".join(lines)
+def _secrets(text: str, lines: list[str]) -> Iterator[Hit]:
+    # One by one, and without a leading boundary, `re` can skip ahead to a shape's first letter.
+    if not (shapes := [shape for shape in TOKENS if re.search(shape.removeprefix(r"\b"), text)]):
+        return
     index = position = 0
     reported = -1
-    for token in re.finditer("|".join(TOKENS), text):
+    for token in re.finditer("|".join(shapes), text):
         index += text.count("\n", position, token.start())
         position = token.start()
         if token[0].startswith("-----"):  # Code that handles keys names the header too.

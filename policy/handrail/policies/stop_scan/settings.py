@@ -43,11 +43,16 @@ class Pattern(PluginSettings):
     paths: Paths = Field(default=["*"], description="The files that it applies to.")
     reason: str = "The policy forbids this pattern."
     instead: str = ""
+    words: list[str] = Field(default=[], description="A file with none of these is skipped.")
     after: Expression = Field(default="", description="The line above must match this.")
     not_between: str = Field(default="", description="Lines between two of these are skipped.")
 
 
+class Gate(Program):
+    timeout: float = Field(default=80, gt=0, le=80, description="In seconds.")
+
+
 class Settings(PluginSettings):
     patterns: list[Pattern] = Field(default=[], description="Anti-patterns of your own.")
-    gates: list[Program] = Field(default=[], description="Commands that must succeed.")
+    gates: list[Gate] = Field(default=[], description="Commands that must succeed.")
     exclude: Paths = Field(default=[], description="Files that are never scanned.")

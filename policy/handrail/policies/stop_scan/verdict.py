@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from handrail import Finding, HandrailError, State, Stop, Verdict, deny, notice
+from handrail.places import is_within
 from handrail.policies._session.calls import relative
 from handrail.policies._session.output import problem_in
 from handrail.policies._session.programs import Program, matches
+from handrail.policies._session.work import is_repository, now, root_of
 from handrail.policies.stop_scan.changes import MAX_FILES, Changes
 from handrail.policies.stop_scan.known import Known, remember
 from handrail.policies.stop_scan.scanning import SECRET, Hit
 from handrail.policies.stop_scan.settings import Settings
-from handrail.policies.stop_scan.work import is_repository, now, root_of
 from handrail.state import short_hash
 
 SHOWN_LINES = 10
@@ -26,7 +27,8 @@ def judge(event: Stop, settings: Settings, state: State, data: dict[str, Any]) -
     started = time.monotonic()
     named: dict[str, list[str]] = {root: [] for root in data.get("unseen", ())}
     for path in data.get("named", ()):
-        named.setdefault(root_of(path, event), []).append(path)
+        if is_within(path, root := root_of(path, event)):  # Codex can work in a scratch folder.
+            named.setdefault(root, []).append(path)
     found: list[Finding] = []
     files: list[str] = []
     seen: Known = {}
@@ -43,7 +45,7 @@ def judge(event: Stop, settings: Settings, state: State, data: dict[str, Any]) -
             found.append(notice("stop-not-run", text))
         seen |= changes.seen
     # Outside a repository, nothing tells what a program has changed.
-    unknown = any(not is_repository(root) for root in data.get("unseen", ()))
+    unknown = event.project in data.get("unseen", ()) and not is_repository(event.project)
     told = dict(data.get("gates", {}))
     for gate in settings.gates:
         due = [file for file in files if matches(gate.paths, file, event)]

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from handrail import git
-from handrail.policies.stop_scan.scanning import essence
+from handrail.policies._session.work import essence
 
 MAX_PATHS = 200
 """With more, git is asked about the whole tree."""

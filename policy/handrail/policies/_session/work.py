@@ -1,9 +1,8 @@
-"""When and where the agent's work was done."""
+"""Places the agent's work: when and in which repository a file changed, and which line is which."""
 
 import os
 import time
 from contextlib import suppress
-from typing import Any
 
 from handrail import Event
 from handrail.places import is_within, project_root, upwards
@@ -16,8 +15,9 @@ def now() -> float:
     return time.time() - _TICK_SECONDS
 
 
-def is_pending(data: dict[str, Any]) -> bool:
-    return bool(data.get("named") or data.get("unseen"))
+def essence(line: str) -> str:
+    """What a formatter leaves alone."""
+    return "".join(line.lstrip("\ufeff").split()).replace("'", '"').rstrip(";")
 
 
 def changed_at(path: str) -> float:
