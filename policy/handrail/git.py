@@ -16,7 +16,7 @@ from handrail.errors import HandrailError
 
 DEADLINE = 2.0
 
-_PASSED_ON = ("HOME", "XDG_CONFIG_HOME", "TMPDIR", "DEVELOPER_DIR")
+_PASSED_ON = ("HOME", "XDG_CONFIG_HOME", "TMPDIR", "DEVELOPER_DIR", "GIT_INDEX_FILE")
 _ENVIRONMENT = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
