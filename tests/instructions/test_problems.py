@@ -109,6 +109,7 @@ def suggested(lint, text):
             "deny=Edit(dist/**) deny=Edit(package-lock.json)",
         ),
         ("Do not modify files in the migrations folder.", "deny=Edit(migrations/**)"),
+        ("Do not edit generated files in `src/gen/`.", "deny=Edit(src/gen/**)"),
         ("Ne jamais modifier `schema.sql`.", "deny=Edit(schema.sql)"),
         ("## Never\n- Run `terraform apply`", "deny=Bash(terraform apply *)"),
         ("Never run npm publish without asking.", "ask=Bash(npm publish *)"),

@@ -1,5 +1,6 @@
 import json
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,14 @@ def test_each_pre_commit_entry_fails_on_a_marker(home, git, hook):
     git("add", ".")
     names = ["a.md"] if hook.get("pass_filenames", True) else []
     assert home.handrail(*shlex.split(hook["entry"])[1:], *names).exit_code == 1
+
+
+def test_a_git_hook_sees_what_commit_all_is_about_to_add(home, git):
+    script = f"#!/bin/sh\nexec {shlex.quote(sys.executable)} -m handrail scan --staged\n"
+    home.put("project/.git/hooks/pre-commit", script).chmod(0o755)
+    home.put("project/old é.md", "A rich tapestry.\n")
+    with pytest.raises(AssertionError, match="marker-cliche"):
+        git("commit", "-am", "More")
 
 
 def test_handrail_passes_its_own_scan(home):

@@ -47,7 +47,7 @@ def drift(site: Site, statements: dict[Host, list[Statement]]) -> None:
 
 
 def _gist(statement: Statement) -> tuple[bool, frozenset[str]]:
-    return statement.forbids, frozenset(statement.words)
+    return statement.forbids, statement.vocabulary
 
 
 def _is_rule(statement: Statement) -> bool:
@@ -59,10 +59,10 @@ def _with_candidates(
     statements: Sequence[Statement],
 ) -> Iterator[tuple[Statement, list[Statement]]]:
     """Two statements that are alike share one of their rarest words."""
-    counts = Counter(word for statement in statements for word in set(statement.words))
+    counts = Counter(word for statement in statements for word in statement.vocabulary)
     holders: dict[str, list[Statement]] = defaultdict(list)
     for statement in statements:
-        words = sorted(set(statement.words), key=lambda word: (counts[word], word))
+        words = sorted(statement.vocabulary, key=lambda word: (counts[word], word))
         rare = words[: int(len(words) * (1 - ALIKE)) + 1]
         found = {earlier: None for word in rare for earlier in holders[word][-COMPARED:]}
         yield statement, sorted(found, key=lambda earlier: earlier.words != statement.words)
@@ -85,7 +85,7 @@ def _report(site: Site, earlier: Statement, later: Statement) -> bool:
         # A file for part of the tree may mean to make an exception.
         report = site.warn if later.file.demand != earlier.file.demand else site.error
         report("contradiction", path, later.line, f"{quoted} contradicts {where}. Drop one.")
-    elif not (_is_rule(later) and _are_alike(earlier, later)):
+    elif not (_are_alike(earlier, later) and _is_rule(later)):
         return False
     elif earlier.words == later.words:
         site.warn("duplicate", path, later.line, f"{quoted} repeats {where}.")
@@ -102,10 +102,10 @@ def _are_same(one: Statement, other: Statement) -> bool:
 
 
 def _are_alike(one: Statement, other: Statement) -> bool:
-    mine, theirs = set(one.words), set(other.words)
+    mine, theirs = one.vocabulary, other.vocabulary
+    if len(mine & theirs) < ALIKE * len(mine | theirs):
+        return False
     names_differ = one.names - other.names and other.names - one.names
     # A short line such as "Run the tests" is a step that many procedures have.
     is_a_step = len(mine) < 3 and one.file is other.file and one.section != other.section
-    if names_differ or is_a_step or any(map(_CONDITIONS.fullmatch, mine ^ theirs)):
-        return False
-    return len(mine & theirs) >= ALIKE * len(mine | theirs)
+    return not (names_differ or is_a_step or any(map(_CONDITIONS.fullmatch, mine ^ theirs)))

@@ -95,11 +95,10 @@ class Site:
         return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
 
     def read(self, path: Path, level: Level) -> Loaded:
-        """Both hosts take any bytes as UTF-8, so what is not reaches the model garbled."""
+        """A file that cannot be read as text is reported, and listed without its text."""
         file = Loaded(path, level, size=path.stat().st_size)
         try:
             file.text = read_text(path)
         except HandrailError as error:
-            file.skipped = "it cannot be read as text"
             self.error("unreadable", path, None, str(error).removeprefix(f"{path}: "))
         return file

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -47,6 +47,10 @@ class Statement:
     """Stems, names and numbers, without filler and without the "always" or "never"."""
     names: frozenset[str]
     """Those of the words that are code, paths or numbers."""
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.words)
 
 
 def statements(file: Loaded) -> Iterator[Statement]:

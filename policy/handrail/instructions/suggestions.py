@@ -42,7 +42,8 @@ _CONDITION = re.compile(
     r"\b(?:without|unless|except|when|while|if|until|before|after|sauf)\b", re.I
 )
 _LIST_WORDS = re.compile(
-    r"(?:,|and|or|nor|the|any|anything|files?|in|inside|under|folder|directory|à|aux?|le|les|"
+    r"(?:,|and|or|nor|the|any|anything|files?|in|inside|under|folder|directory|"
+    r"(?:auto-)?generated|vendored|existing|à|aux?|le|les|"
     r"fichiers?|dossier|dans|et|ou|ni)$",
     re.I,
 )

@@ -16,10 +16,11 @@ REACH = 600
 _SIGN = r"[ \t]*+(?:(?://[/!]?|#++|\*|--|;++)(?: |$))?"
 _FENCE = re.compile(r"```++|~~~++|\n----\n|<(?:pre|blockquote|script)\b|\\begin\{(?:verb|lst)")
 _FENCE_LINE = re.compile(rf"{_SIGN}[ \t>]*+(?:(?:[-*+]|\d+\.) +)?")
-_BLANK_LINE = re.compile(r"\n[ \t#*/!]*+\n")
+_PARAGRAPH_END = re.compile(r"\n(?:(?:[ \t#*/!]*+\n)++|(?= ?(?:[-+|]|\d+\.) |\* ))")
+_QUOTED_LINE = re.compile(rf"{_SIGN}\s*>")
 _SPAN = re.compile(
-    r"""(?P<code>(?<!`)(`++).+?(?<!`)\2(?!`)|<(code|tt|kbd|samp)\b.*?</\3>)"""
-    r"""|(?<!\d)"[^"]*+"|\u201c[^\u201c\u201d]*+\u201d|«[^«»]*+»|<q>.*?</q>"""
+    r"""(?P<code>(?<!`)(`++).{1,2000}?(?<!`)\2(?!`)|<(code|tt|kbd|samp)\b.{1,2000}?</\3>)"""
+    r"""|(?<!\d)"[^"]*+"|\u201c[^\u201c\u201d]*+\u201d|«[^«»]*+»|<q>[^<]*+</q>"""
     r"""|(?<!\w)['\u2018](?:[^'\u2018\u2019]|(?<=\w)['\u2019](?=\w))*+['\u2019]""",
     re.S,
 )
@@ -37,6 +38,7 @@ class Document:
         self.text, self.syntax = text, syntax
         self._tokens = syntax.tokens.finditer(text) if syntax.comments else iter(())
         self._seen: list[re.Match[str]] = []
+        self._spans: dict[int, list[re.Match[str]]] = {}
 
     def zone(self, at: int) -> str:
         """One of the zones that docs/markers.md lists."""
@@ -59,8 +61,7 @@ class Document:
             if (token := next(self._tokens, None)) is None:
                 break
             self._seen.append(token)
-        index = bisect_right(self._seen, at, key=re.Match.start) - 1
-        return self._seen[index] if index >= 0 and at < self._seen[index].end() else None
+        return _around(self._seen, at)
 
     def line_start(self, at: int) -> int:
         low = max(at - REACH, 0)
@@ -122,22 +123,22 @@ class Document:
     def _quoting(self, at: int, zone: str, low: int, high: int) -> str | None:
         if bisect_right(self._fence_edges, at) % 2:
             return "sample"
-        low, high = max(low, at - REACH), min(high, at + REACH)
-        start = max((gap.end() for gap in _BLANK_LINE.finditer(self.text, low, at)), default=low)
-        gap = _BLANK_LINE.search(self.text, at, high)
-        paragraph = self.text[start : gap.start() if gap else high]
-        if zone == "prose" and self._is_indented(
-            paragraph if start > at - REACH else self.line(at)
-        ):
+        index = bisect_right(self._paragraph_edges, at)
+        start = max(low, self._paragraph_edges[index - 1])
+        end = min(high, self._paragraph_edges[index])
+        opening = self.text[start : start + 80]
+        if zone == "prose" and self._is_indented(opening):
             return "sample"
-        if zone != "markup" and any(
-            re.match(rf"{_SIGN}\s*>", line) for line in (paragraph, self.line(at))
-        ):
+        if zone != "markup" and any(map(_QUOTED_LINE.match, (opening, self.line(at)))):
             return "sample"
-        for span in _SPAN.finditer(paragraph):
-            if span.start() < at - start < span.end():
-                return "sample" if span["code"] else "quotation"
-        return None
+        if start not in self._spans:
+            self._spans[start] = list(_SPAN.finditer(self.text, start, end))
+        span = _around(self._spans[start], at)
+        return span and ("sample" if span["code"] else "quotation")
+
+    @cached_property
+    def _paragraph_edges(self) -> list[int]:
+        return [0, *(gap.end() for gap in _PARAGRAPH_END.finditer(self.text)), len(self.text)]
 
     def _is_indented(self, paragraph: str) -> bool:
         words = paragraph.lstrip(" \t")
@@ -174,3 +175,8 @@ class Document:
 
     def _is_title(self, underline: re.Match[str]) -> bool:
         return 0 < len(self.line_above(underline.start()).strip()) <= len(underline[0])
+
+
+def _around(matches: list[re.Match[str]], at: int) -> re.Match[str] | None:
+    index = bisect_right(matches, at, key=re.Match.start) - 1
+    return matches[index] if index >= 0 and at < matches[index].end() else None

@@ -18,7 +18,8 @@ DENSE_CHARACTERS = 600
 
 _CAPTURED = "fixtures/ __fixtures__/ testdata/ __snapshots__/ cassettes/ node_modules/ vendor/"
 _SCRIPTED = (
-    "prompts/ transcripts/ conversations/ locales/ i18n/ *prompt*.txt *prompt*.md *.prompt "
+    "prompts/ transcripts/ conversations/ locales/ i18n/ templates/ *.tmpl *.tpl *.mustache "
+    "*prompt*.txt *prompt*.md *.prompt "
     "*transcript*.txt *transcript*.md CLAUDE*.md AGENTS*.md SKILL.md .claude/ .codex/ .agents/"
 )
 MEANT_IN = {
