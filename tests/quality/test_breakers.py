@@ -37,6 +37,8 @@ def test_one_problem_counts_across_spellings(claude):
             "failed: 1b4e28ba-2fa1-11d2-883f-0016d3cca427",
             "failed: 6fa459ea-ee8a-3ca4-894e-db77e160355e",
         ),
+        ("duration_ms: 1.93\n27910\nError: x", "duration_ms: 12.1\n3001\nError: x"),
+        ("error at 1798899898.689", "error at 1798899901.12"),
         ("fatal: pid 412 died", "fatal: pid 90211 died"),
         ("error, requestId=Zk9", "error, requestId=a7Q"),
         ("container 3f9a1c0b7d2e failed", "container 77ab01ce9f10 failed"),

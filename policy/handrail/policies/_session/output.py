@@ -20,12 +20,15 @@ _NOISE = (
     # Temp names, hashes, and ports or process ids that the system picks.
     r"\btmp[\w.]{6,12}|(?<![a-z0-9])(?=[a-z]{0,40}\d)(?=\d{0,40}[a-z])"
     r"(?:[a-f0-9]{6,}|[a-z0-9]{16,}|(?=[a-z]{0,9}\d{1,9}[a-z]{1,9}\d)[a-z0-9]{6,})(?![a-z0-9])",
-    r"\b\d{9,}\b|(?<=:)\d{5}\b|(?<=\w)\[\d{3,7}\]|\((?:node:)?\d{3,7}\)",
+    r"\b\d{9,}(?:\.\d+)?\b|(?<=:)\d{5}\b|(?<=\w)\[\d{3,7}\]|\((?:node:)?\d{3,7}\)",
     # An edit above an error moves it.
     r"(?<=[a-z])(?::\d{1,6}){1,2}(?=:)|\(\d{1,6},\d{1,4}\)",
     # Test runners pad their banners to the width of the terminal.
     r"[=_-]{3,}",
 )
+# Outside the error itself, a small count may be progress, but these are clocks and ids.
+_MEASUREMENT = r"(?<!\d)\d++\.\d++|\d{4,}"
+_CAUSE = r"(?i)(?:error|exception|fatal|panic)\S{0,20}: "
 _COMPLAINT = (
     r"^E |err(?:or|!)|fail|fatal|panic|exception|assert|expected|received|denied|refused|cannot"
     r"|can't|could ?n[o']t|unable|not found|no such|invalid|missing|undefined|timed? ?out"
@@ -36,7 +39,7 @@ class Problem(NamedTuple):
     gist: str
     """A hash of the lines that complain. Empty when there was no output."""
     detail: str
-    """A hash of the whole output."""
+    """A hash of the whole output, which changes when something makes progress."""
     headline: str
 
 
@@ -61,6 +64,6 @@ def problem_in(output: str, project: str) -> Problem:
     complaints = [line for line in quiet if complaint.search(line)] or list(quiet)
     # Parallel runners print in any order.
     gist = "\n".join(sorted({quiet[line] for line in complaints}))
-    detail = "\n".join(sorted(set(quiet.values())))
-    telling = [line for line in complaints if ": " in line] or complaints or [""]
+    detail = "\n".join(sorted(set(re.sub(_MEASUREMENT, "", "\n".join(quiet.values())).split("\n"))))
+    telling = [line for line in complaints if re.search(_CAUSE, line)] or complaints[:1] or [""]
     return Problem(gist and short_hash(gist), short_hash(detail), telling[-1].strip())
