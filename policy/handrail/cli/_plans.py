@@ -52,7 +52,7 @@ def dry_run(plan: "Plan", how: str = "--apply") -> None:
     show(plan, diffs=True)
     if pending_path(plan.places).exists():
         warn("Another run is at work, or was interrupted. The next real run settles it first.")
-    if plan.changes:
+    if plan.changes or plan.ships_to:
         click.echo(f"This was a dry run. To make these changes, add {how}.")
 
 
