@@ -38,6 +38,7 @@ def withheld(home, call, output, host="claude"):
         ),
         ("find . -type f | xargs grep KEY", [f"./.env:{SECRET}"], []),
         ("find . -type f -exec cat {} +", [SECRET], ["API_KEY="]),
+        ("git grep KEY", [f".env:{SECRET}"], [".env.example:API_KEY="]),
         ("grep -rc KEY .", [], ["./.env:1"]),
         ("ls -a; grep -rh KEY .", [SECRET], [".env.example"]),
     ],

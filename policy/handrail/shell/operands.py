@@ -96,6 +96,8 @@ def _file_named(call: Call, role: str, word: str) -> str | None:
     if role == "upload":
         found = _UPLOAD.match(word)
         return found[1] if found and found[1] != "-" else None
+    if role == "revision" and word.startswith((":!", ":^", ":(exclude")):
+        return None
     if role == "revision" and ":" in word:
         name = word.rpartition(":")[2]
         root = (

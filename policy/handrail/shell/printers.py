@@ -8,6 +8,7 @@ from handrail.effects import UNKNOWN
 from handrail.places import project_root
 from handrail.shell.call import Call
 from handrail.shell.lexer import unescape
+from handrail.shell.regexes import as_globs
 from handrail.shell.syntax import MAX_TEXT
 from handrail.shell.trace import real_path
 from handrail.shell.unknowns import DOWNLOAD, NAME, SETUP, Origin, derived, is_opaque
@@ -74,9 +75,21 @@ def _lines(call: Call) -> str:
             call.trace.origins.ending(line, "found") for line in re.split("[\n\0]", text) if line
         ]
         if all(origins):
-            narrowed = [each._replace(globs=each.globs or ("*",)) for each in origins if each]
+            narrowed = [
+                each._replace(globs=each.globs or _picked(call, each.path))
+                for each in origins
+                if each
+            ]
             return "".join(f"{each.path}/{call.trace.origins.tag(each)}\n" for each in narrowed)
     return derived(text)
+
+
+def _picked(call: Call, root: str) -> tuple[str, ...]:
+    """The names that a filter's one pattern lets through."""
+    patterns = call.values("pattern")
+    if len(patterns) != 1 or not call.options.keys() <= {"-E", "--extended-regexp", "--regexp"}:
+        return ("*",)
+    return as_globs(patterns[0], root) if call.command.argv[0].endswith("grep") else ("*",)
 
 
 def _each(change: Callable[[Call, str], str]) -> Callable[[Call], str]:

@@ -6,9 +6,11 @@ from itertools import takewhile
 from handrail.effects import UNKNOWN
 from handrail.shell import programs
 from handrail.shell.call import Call
+from handrail.shell.regexes import as_globs
 from handrail.shell.unknowns import NAME, Origin, untagged
 
-_BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename")
+_BY_REGEX = ("-regex", "-iregex")
+_BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename", *_BY_REGEX)
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _ACTIONS = (*_RUNS, "-delete", "-print", "-print0", "-printf", "-ls", "-fprint")
 _NO_FILTER = ("-mindepth", "-depth", "-xdev", "-mount", "-follow", "-a", "-and", "-true")
@@ -21,7 +23,7 @@ class _Tests:
     def __init__(self) -> None:
         self.globs: list[str] = []
         self.excludes: list[str] = []
-        self.filtered = self.empty = self.negated = False
+        self.filtered = self.by_regex = self.empty = self.negated = False
         self.negated_depth: int | None = None
         self.depth = 0
         self.previous = ""
@@ -36,10 +38,14 @@ class _Tests:
             self.group(word)
         elif word in _BY_NAME:
             excluded = self.negated or self.negated_depth is not None
-            patterns = self.excludes if excluded else self.globs
-            patterns.append(untagged(value).removeprefix("./"))
+            if word not in _BY_REGEX:
+                patterns = self.excludes if excluded else self.globs
+                patterns.append(untagged(value).removeprefix("./"))
+            else:  # These globs may pick too much, so they must leave nothing out.
+                self.globs += ("*",) if excluded else as_globs(value + "$", ".")
+                self.by_regex = True
         elif word == "-prune":
-            self.excludes += self.globs
+            self.excludes += [] if self.by_regex else self.globs
         elif (
             word in ("-o", "-or")
             and self.globs
