@@ -25,7 +25,8 @@ def compare(site: Site, statements: Sequence[Statement]) -> None:
     """Within what one host loads."""
     for later, candidates in _with_candidates(statements):
         for earlier in candidates:
-            if _meet(earlier, later) and _report(site, earlier, later):
+            if _meet(earlier, later) and _clash(earlier, later):
+                _report(site, earlier, later)
                 break
 
 
@@ -76,22 +77,23 @@ def _meet(earlier: Statement, later: Statement) -> bool:
     return not first.demand or first.demand == second.demand
 
 
-def _report(site: Site, earlier: Statement, later: Statement) -> bool:
+def _clash(earlier: Statement, later: Statement) -> bool:
+    if earlier.forbids != later.forbids:
+        return _are_same(earlier, later)
+    return _are_alike(earlier, later) and _is_rule(later)
+
+
+def _report(site: Site, earlier: Statement, later: Statement) -> None:
     where = f'{site.name(earlier.file.path)}:{earlier.line}, "{excerpt(earlier.text, 80)}"'
     quoted, path = f'"{excerpt(later.text, 80)}"', later.file.path
     if earlier.forbids != later.forbids:
-        if not (later.words and _are_same(earlier, later)):
-            return False
         # A file for part of the tree may mean to make an exception.
         report = site.warn if later.file.demand != earlier.file.demand else site.error
         report("contradiction", path, later.line, f"{quoted} contradicts {where}. Drop one.")
-    elif not (_are_alike(earlier, later) and _is_rule(later)):
-        return False
     elif earlier.words == later.words:
         site.warn("duplicate", path, later.line, f"{quoted} repeats {where}.")
     else:
         site.warn("near-duplicate", path, later.line, f"{quoted} is nearly {where}.")
-    return True
 
 
 def _are_same(one: Statement, other: Statement) -> bool:
