@@ -15,7 +15,7 @@ from handrail.release.trees import remove
 from handrail.testing import Home, bash
 from harness import Job, Row, encoded, main, program, race
 
-ROUNDS = 3
+ROUNDS = 5
 PROJECT = Path(__file__).parents[1]
 
 
