@@ -46,7 +46,9 @@ class Judgement:
 
 
 class Engine:
-    def __init__(self, policy: Policy, watch: Watch | None = None) -> None:
+    def __init__(
+        self, policy: Policy, watch: Watch | None = None, only: Iterable[Candidate] | None = None
+    ) -> None:
         self.policy = policy
         self.plugins: list[Plugin] = []
         self.candidates: dict[str, Candidate] = {}
@@ -54,7 +56,7 @@ class Engine:
         watch = watch or Watch()
         for layer in policy.layers:
             self._report(layer.problems, advisory=not layer.trusted)
-        for candidate in find_plugins(policy):
+        for candidate in only or find_plugins(policy):
             if twin := self.candidates.get(candidate.name):
                 self._report([f"{candidate.origin}: {twin.origin} has the same name. Rename it."])
                 continue

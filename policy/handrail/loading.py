@@ -7,7 +7,6 @@ from handrail.config import Policy, read_layer
 from handrail.engine import Engine, Failure
 from handrail.files import Stamp, stamp
 from handrail.places import Places
-from handrail.places import project_folders as project_folders
 from handrail.trust import TrustStore, policy_paths
 from handrail.watch import Watch
 

@@ -10,6 +10,7 @@ from handrail.package import SHIPPED
 
 Host = Literal["claude", "codex"]
 HOSTS: tuple[Host, ...] = ("claude", "codex")
+HOST_NAMES: dict[Host, str] = {"claude": "Claude Code", "codex": "Codex"}
 
 
 def shipped(folder: Literal["hooks", "rules", "skills"]) -> Path:

@@ -13,10 +13,11 @@ from typing import Any, Self
 
 from handrail.engine import Judgement
 from handrail.events import Event
+from handrail.hosts.caller import Caller
 from handrail.hosts.handlers import Launcher
-from handrail.hosts.payloads import Caller, to_event
-from handrail.loading import Engines, project_folders
-from handrail.places import Host, Places
+from handrail.hosts.payloads import to_event
+from handrail.loading import Engines
+from handrail.places import Host, Places, project_folders
 from handrail.resident.runfolder import stop_residents
 from handrail.state import session_folder
 from handrail.watch import Watch

@@ -155,3 +155,11 @@ def test_warm_and_in_process_replies_are_identical(home, host):
     without_resident(home)
     assert [home.hook(call, host) for call in calls] == warm
     assert [run.verdict == "pass" for run in warm] == [False, False, True, False, False]
+
+
+def test_a_cd_is_not_taken_twice_after_the_call(home):
+    sub = home.put("project/sub/a", "").parent
+    sent = finished(bash("cat b; cd sub && grep -r x . > out"))
+    event = home.event(sent | {"cwd": str(sub)})
+    assert [read.path for read in event.reads] == [f"{home.project}/b", str(sub)]
+    assert [change.path for change in event.changes] == [f"{sub}/out"]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from handrail.hosts.contract import CONTRACT
-from handrail.hosts.handlers import Launcher, hook_settings, is_handrail_command
+from handrail.hosts.handlers import Launcher, hook_settings, is_handrail_command, portable_command
 from handrail.places import shipped
 from handrail.testing import bash, finished, payload, prompt
 
@@ -110,3 +110,19 @@ def test_a_command_is_recognised_as_ours(host, pinned):
 def test_the_shipped_fragments_are_current(host):
     fragment = json.loads((shipped("hooks") / f"{host}.json").read_text())
     assert fragment == hook_settings(host, None)
+
+
+@pytest.mark.parametrize(
+    ("command", "ours"),
+    [
+        ("handrail hook --host claude", True),
+        ("'/a b/bin/handrail' hook --host=codex --event Stop || true", True),
+        ("$HOME/.venv/bin/python -m handrail hook --host claude || exit 2", True),
+        (portable_command("codex", "PreToolUse"), True),
+        ("other-guard && handrail hook --host claude", False),
+        ('"$(other)/handrail" hook --host claude', False),
+        ("handrail hook --host claude | tee log", False),
+    ],
+)
+def test_a_command_written_by_hand_is_ours_only_if_it_does_nothing_else(command, ours):
+    assert is_handrail_command(command) == ours

@@ -4,7 +4,8 @@ import os
 from typing import Any
 
 from handrail.engine import Judgement
-from handrail.hosts.payloads import Caller, to_event
+from handrail.hosts.caller import Caller
+from handrail.hosts.payloads import to_event
 from handrail.loading import Engines
 from handrail.places import Host, Places, project_folders
 from handrail.watch import Watch

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
-from handrail.health.checks import HOST_NAMES, Check, Grade
+from handrail.health.checks import Check, Grade
 from handrail.masking import mask, printable
-from handrail.places import HOSTS, Host
+from handrail.places import HOST_NAMES, HOSTS, Host
 
 _COLOURS = {Grade.OK: "green", Grade.WARNING: "yellow", Grade.ERROR: "red"}
 

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import click
 
-from handrail.health.checks import HOST_NAMES
 from handrail.health.inventory import Inventory, take_inventory
 from handrail.masking import printable
-from handrail.places import HOSTS, Host, Places
+from handrail.places import HOST_NAMES, HOSTS, Host, Places
 
 
 @click.command("inventory")

@@ -67,15 +67,16 @@ def test_rules(packs: tuple[Path, ...]) -> None:
 
 
 def _policy() -> "Policy":
-    from handrail.loading import load_policy, project_folders
-    from handrail.places import Places
+    from handrail.loading import load_policy
+    from handrail.places import Places, project_folders
 
     return load_policy(Places.from_env(), project_folders(os.getcwd()))
 
 
 def _verdicts(findings: list["Finding"], policy: "Policy") -> dict[str, str]:
     """What `[rules]`, and exceptions for this whole project, make of each rule."""
-    from handrail.hosts.payloads import Caller, to_event
+    from handrail.hosts.caller import Caller
+    from handrail.hosts.payloads import to_event
     from handrail.overrides import apply_overrides
     from handrail.places import Places
 

@@ -52,9 +52,10 @@ def _prove_refusal(places: Places, hosts: tuple[Host, ...]) -> None:
     """Through the command as it now stands in each host's settings."""
     from handrail.files import read_text
     from handrail.health.bench import open_bench
-    from handrail.health.checks import HOST_NAMES, Grade
+    from handrail.health.checks import Grade
     from handrail.health.layers import Layer, handlers_in
     from handrail.health.refusal import try_refusal
+    from handrail.places import HOST_NAMES
     from handrail.release.activate import hook_file
     from handrail.release.hookfiles import is_ours, parse_settings
 

@@ -5,8 +5,6 @@ from enum import StrEnum
 
 from handrail.places import Host
 
-HOST_NAMES: dict[Host, str] = {"claude": "Claude Code", "codex": "Codex"}
-
 
 class Grade(StrEnum):
     OK = "ok"

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from handrail.errors import HandrailError
 from handrail.files import read_toml
-from handrail.health.shapes import fatal_settings
 from handrail.hosts.handlers import Launcher, is_handrail_command
+from handrail.hosts.settings_shapes import fatal_settings
 from handrail.places import Host, Places, is_within, project_root, upwards
 from handrail.router import roots
 from handrail.router.survey import Survey, list_in, read_json, table_in

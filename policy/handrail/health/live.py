@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from handrail.health.checks import HOST_NAMES, Check, Grade
+from handrail.health.checks import Check, Grade
 from handrail.health.layers import Handler, Layer, handlers_in, read_layers
 from handrail.hosts.contract import CONTRACT
 from handrail.pause import paused_until
-from handrail.places import Host, Places
+from handrail.places import HOST_NAMES, Host, Places
 from handrail.release.codex_trust import trust_hash, trust_key
 from handrail.router.survey import table_in
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from handrail import auditlog
 from handrail.health import live
 from handrail.health.bench import Bench
-from handrail.health.checks import HOST_NAMES, Check, Grade, some
+from handrail.health.checks import Check, Grade, some
 from handrail.health.layers import Handler, Layer, handlers_in, read_layers
 from handrail.health.refusal import try_refusal
 from handrail.hosts.contract import CONTRACT
-from handrail.places import Host, Places
+from handrail.places import HOST_NAMES, Host, Places
 from handrail.release.install import host_folder
 
 # One tool of each kind that a policy judges.

@@ -1,5 +1,6 @@
 """The hook settings that start Handrail: one command string for each host and event."""
 
+import re
 import shlex
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,6 +14,11 @@ TIMEOUTS = {"PostToolUse": 240, "Stop": 240}
 DEFAULT_TIMEOUT = 90
 _SETTINGS_FILE = {"claude": "~/.claude/settings.json", "codex": "~/.codex/hooks.json"}
 _START = ("set", "--")
+_PATH = r"""(?:[\w./~@+-]|\$HOME|'[^']*'|"(?:[^"$`]|\$HOME)*")*"""
+_BY_HAND = re.compile(
+    rf"(?:{_PATH}(?: -I)? -m )?{_PATH}(?:handrail|(?<=handrail['\"])) hook"
+    r"(?: --(?:host|event)[ =]\w+)+(?: \|\| (?:true|exit \d))?"
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,9 @@ def portable_command(host: Host, event: str) -> str:
 
 
 def is_handrail_command(command: str) -> bool:
-    return Launcher.of(command) is not None or "handrail hook --host" in command
+    """Not a command that does something else as well: that one is its author's."""
+    portable = (portable_command(host, event) for host in CONTRACT for event in CONTRACT[host])
+    return bool(Launcher.of(command) or _BY_HAND.fullmatch(command.strip()) or command in portable)
 
 
 def hook_settings(host: Host, launcher: Launcher | None) -> dict[str, Any]:

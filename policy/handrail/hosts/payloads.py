@@ -8,9 +8,9 @@ from typing import Any
 
 from handrail import events
 from handrail.errors import HandrailError
-from handrail.hosts.caller import Caller as Caller
+from handrail.hosts.caller import Caller
 from handrail.hosts.results import claude_exit_code, codex_exit_code, output_of
-from handrail.hosts.tools import shell_text, text_of, tool_effects
+from handrail.hosts.tools import effects_ending_in, shell_text, text_of, tool_effects
 from handrail.places import absolute, project_root
 
 MAX_PAYLOAD = 16 << 20
@@ -58,6 +58,8 @@ def to_event(name: str, payload: Payload, caller: Caller) -> events.Event | None
             return events.PreToolUse(**common, **_call(payload, cwd, caller))
         case "PostToolUse" | "PostToolUseFailure":
             call = _call(payload, cwd, caller)
+            if caller.host == "claude":
+                call["analyse"] = partial(effects_ending_in, *call["analyse"].args)
             error = text("error") if name == "PostToolUseFailure" else None
             return events.PostToolUse(**common, **call, **_result(payload, call, error, caller))
         case "UserPromptSubmit":

@@ -74,6 +74,18 @@ def tool_effects(
     return Effects(changes=tuple(_edits(tool, arguments, path)))
 
 
+def effects_ending_in(
+    tool: str, arguments: Mapping[str, Any], end: str, env: Mapping[str, str]
+) -> Effects:
+    """After a call, Claude Code reports the folder that it ended in, not where it started."""
+    effects = tool_effects(tool, arguments, end, env)
+    again = effects.commands[-1].cwd if effects.commands else end
+    step = again.removeprefix(end)
+    if step and end.endswith(step) and not os.path.isdir(again):
+        return tool_effects(tool, arguments, end.removesuffix(step) or "/", env)
+    return effects
+
+
 def _edits(tool: str, arguments: Mapping[str, Any], path: str) -> Iterator[FileChange]:
     if tool == "Write":
         yield FileChange(path, "write", added=text_of(arguments.get("content")))

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from handrail.errors import HandrailError
-from handrail.health.checks import HOST_NAMES
-from handrail.health.shapes import fatal_settings
 from handrail.hosts.handlers import is_handrail_command
-from handrail.places import Host
+from handrail.hosts.settings_shapes import fatal_settings
+from handrail.places import HOST_NAMES, Host
 from handrail.release.codex_trust import parse_config
 from handrail.release.plan import Note, followed
 from handrail.release.receipt import Scope

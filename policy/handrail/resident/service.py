@@ -13,19 +13,19 @@ from handrail.engine import Failure
 from handrail.errors import HandrailError
 from handrail.events import Event, InstructionsLoaded, ToolEvent
 from handrail.findings import Finding, ask, deny, notice
+from handrail.hosts.caller import Caller
 from handrail.hosts.contract import can_ask
 from handrail.hosts.payloads import (
     MAX_PAYLOAD,
-    Caller,
     guess_event_name,
     parse_payload,
     to_event,
 )
 from handrail.hosts.replies import Reply, render
 from handrail.hosts.tools import text_of
-from handrail.loading import Engines, project_folders
+from handrail.loading import Engines
 from handrail.outcome import Outcome, settle
-from handrail.places import Host
+from handrail.places import Host, project_folders
 from handrail.resident.wire import Request, parse_exports
 from handrail.state import session_folder
 from handrail.watch import Watch

@@ -1,21 +1,18 @@
 """The resident process. It runs no user's plugin itself: it forks workers, and watches them."""
 
-import gc
 import os
 import select
 import signal
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import NoReturn
 
 from handrail import auditlog
-from handrail.config import Layer, Policy, PolicyFile
 from handrail.files import stamp
 from handrail.package import PACKAGE, SHIPPED
-from handrail.plugins import built_in_plugins, load_plugin
 from handrail.resident.board import Board, become_child, end_group
+from handrail.resident.preload import preload, rehearse
 from handrail.resident.runfolder import SLOTS, RunFolder
 from handrail.resident.wire import WAIT, give_up_line
 from handrail.resident.worker import CALLER_SECONDS, Worker
@@ -46,7 +43,7 @@ class Supervisor:
         signal.set_wakeup_fd(self._wakeup_end)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.signal(signal.SIGTERM, lambda *_: self._folder.withdraw())
-        _preload()
+        engine = preload()
         last_work = next_tick = time.monotonic()
         next_housekeeping = last_work + 1
         while self._workers or not self._retired:
@@ -59,6 +56,7 @@ class Supervisor:
                 self._tick(idle=now - last_work > IDLE_SECONDS)
             if now >= next_housekeeping:
                 next_housekeeping = now + HOUSEKEEPING_SECONDS
+                rehearse(engine)
                 expire_sessions(self._folder.path.parents[1])
                 auditlog.expire_logs(self._folder.path.parents[1])
 
@@ -137,20 +135,3 @@ class Supervisor:
             board.rest()
         finally:
             os._exit(0)
-
-
-def _preload() -> None:
-    """Do once what every worker would repeat, so that they share the time and the memory."""
-    from handrail import shell
-
-    policy = Policy((Layer(Path(os.devnull), PolicyFile.model_construct()),), Path("/"))
-    for candidate in built_in_plugins():
-        with suppress(Exception):  # A worker meets the same failure, and reports it.
-            plugin, _ = load_plugin(candidate, policy)
-            if plugin and (prepare := plugin.hooks.get("prepare")):
-                known = {"settings": plugin.settings, "policy": policy}
-                list(prepare.function(*(known[name] for name in prepare.argnames)) or ())  # type: ignore[call-overload]
-    shell.warm_up()
-    auditlog.logger(Path(os.devnull))
-    gc.freeze()
-    gc.enable()

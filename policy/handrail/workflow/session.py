@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from handrail.errors import HandrailError
-from handrail.loading import load_policy, project_folders
-from handrail.places import Host, Places
+from handrail.loading import load_policy
+from handrail.places import Host, Places, project_folders
 from handrail.plugins import plugin_settings
 from handrail.policies.workflow import Settings
 

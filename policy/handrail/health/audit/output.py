@@ -8,10 +8,9 @@ from typing import Any
 
 from handrail.health.audit import Audited
 from handrail.health.audit.trials import Situation, Trial
-from handrail.health.checks import HOST_NAMES
 from handrail.hosts.contract import FAILS_CLOSED, Form, measured_events
 from handrail.masking import excerpt, printable
-from handrail.places import HOSTS
+from handrail.places import HOST_NAMES, HOSTS
 
 _COLUMNS = ("Event", "Situation", "Exit", "The host", "Output")
 _SHOWN_OUTPUT = 60

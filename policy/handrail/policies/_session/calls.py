@@ -1,8 +1,6 @@
 """What a tool call means for the session's work: whether it only looks, and what it edits."""
 
-import os
-
-from handrail import UNKNOWN, Command, PostToolUse, ToolEvent
+from handrail import UNKNOWN, Command, ToolEvent
 from handrail.places import is_within
 
 
@@ -48,19 +46,8 @@ def changed_paths(event: ToolEvent) -> list[str]:
     if event.tool in _LOOKING_TOOLS:
         return []
     paths = (change.path for change in event.changes if change.kind != "metadata")
-    if event.shell is not None and isinstance(event, PostToolUse):
-        paths = (_after_cd(path, event) for path in paths)
     inside = (path for path in paths if UNKNOWN not in path and is_within(path, event.project))
     return [path for path in dict.fromkeys(inside) if path != event.project]
-
-
-def _after_cd(path: str, event: PostToolUse) -> str:
-    """Claude Code reports the folder that a call ended in, so its `cd sub` is read twice."""
-    end = event.commands[-1].cwd if event.commands else event.cwd
-    step = end.removeprefix(event.cwd)
-    if step and event.cwd.endswith(step) and is_within(path, end) and not os.path.isdir(end):
-        return event.cwd + path.removeprefix(end)
-    return path
 
 
 def relative(path: str, folder: str) -> str:

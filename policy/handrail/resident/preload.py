@@ -1,0 +1,37 @@
+"""Does once what every worker would repeat, so that they share the time and the memory."""
+
+import gc
+import os
+from pathlib import Path
+
+from handrail import auditlog, shell
+from handrail.config import Layer, Policy, PolicyFile
+from handrail.engine import Engine
+from handrail.hosts.caller import Caller
+from handrail.hosts.payloads import to_event
+from handrail.masking import mask
+from handrail.plugins import built_in_plugins
+
+_NOWHERE = os.devnull
+_SAMPLE = "for name in a b; do echo 'A token.' > $name.md; done; git commit -m 'Add a.'"
+
+
+def preload() -> Engine:
+    """What the first call needs anyway. No user's file is read, and no user's code runs."""
+    policy = Policy((Layer(Path(_NOWHERE), PolicyFile.model_construct()),), Path(_NOWHERE))
+    engine = Engine(policy, only=built_in_plugins())
+    shell.warm_up()
+    auditlog.logger(Path(_NOWHERE))
+    gc.freeze()
+    gc.enable()
+    return engine
+
+
+def rehearse(engine: Engine) -> None:
+    """What only some calls need, once the first has been answered."""
+    caller = Caller.of("claude", _NOWHERE, {"HOME": _NOWHERE})
+    sent = {"tool_name": "Bash", "tool_input": {"command": _SAMPLE}}
+    if event := to_event("PreToolUse", sent, caller):
+        engine.judge(event)
+    mask(_SAMPLE)
+    gc.freeze()
