@@ -81,7 +81,14 @@ def in_process_hook(home: Home, *payloads: Payload) -> Job:
 
 
 def cli(home: Home, *arguments: str) -> Job:
-    return program(home, sys.executable, "-m", "handrail", *arguments)
+    run = program(home, sys.executable, "-m", "handrail", *arguments)
+
+    def job(number: int) -> None:
+        errors = run(number).stderr
+        if b"Error:" in errors:  # Failing early is no speed.
+            raise RuntimeError(f"handrail {' '.join(arguments)}: {errors.decode()}")
+
+    return job
 
 
 def main(measure: Callable[[], Iterable[Row]]) -> None:

@@ -3,11 +3,12 @@
 import itertools
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -97,8 +98,11 @@ class Home:
     """A home with an empty project in it. As a context manager, it leaves nothing behind."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self._temporary = path is None
-        self.path = (path or Path(tempfile.mkdtemp(prefix="handrail-"))).resolve()
+        self._cleanup = ExitStack()
+        scratch = partial(
+            tempfile.TemporaryDirectory, prefix="handrail-", ignore_cleanup_errors=True
+        )
+        self.path = Path(path or self._cleanup.enter_context(scratch())).resolve()
         self.project = self.path / "project"
         self.project.mkdir(parents=True, exist_ok=True)
         self.env = {"HOME": str(self.path), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
@@ -109,8 +113,7 @@ class Home:
 
     def __exit__(self, *_: object) -> None:
         stop_residents(self.places.state)
-        if self._temporary:
-            shutil.rmtree(self.path, ignore_errors=True)
+        self._cleanup.close()
 
     @property
     def places(self) -> Places:
