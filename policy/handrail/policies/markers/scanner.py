@@ -169,13 +169,10 @@ def _is_a_whole_comment(document: Document, match: re.Match[str]) -> bool:
     """Not a sample inside a comment, nor the last line of a longer one."""
     at = match.start()
     start = document.line_start(at)
-    is_alone = not document.text[start:at].strip(" \t{")
+    before = document.text[start:at]
+    is_alone = before.strip(" \t{") in ("", "...", "pass")  # These only fill an empty body.
     token = document.token(at)
-    if (
-        token
-        and token.start() < start + len(document.text[start:at].rstrip())
-        and token.start() < at
-    ):
+    if token and token.start() < start + len(before.rstrip()):
         return False
     if "..." in match[0] or "…" in match[0]:
         return is_alone or token is not None
