@@ -78,6 +78,7 @@ def test_looking_around_changes_nothing(session):
     fail(session, 3)
     for command in ("ls -la", "git status && cat x.py | head", "grep -r yaml . 2>/dev/null"):
         session.pretend(command)
+    session.pretend("which python; python --version; pip list | grep yaml; git branch -a")
     session.call(read("x.py"))
     assert fail(session) == [Verdict.DENY]
 
@@ -244,3 +245,40 @@ def test_ordinary_calls_store_nothing(session, home):
 def test_rounds_count_when_each_call_both_edits_and_tests(claude):
     rules = [claude.pretend(f"sed -i s/a/{n}/ x.py && pytest", ERROR, 1).rules for n in range(9)]
     assert rules == [[]] * 8 + [["no-progress"]]
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("pytest -q 2>&1 | tail -20", "E  assert 1 == 2\n=== 1 failed, 3 passed in 0.1s ==="),
+        ("cd web && npm test | head -50", "Tests:       2 failed, 5 passed"),
+        ('cargo build; echo "exit $?"', "error: could not compile `app`\nexit 101"),
+        ("python3 app.py 2>&1 | tee out.log", ERROR),
+        ("go test ./... > out.log; tail out.log", "FAIL\tapp\t0.1s"),
+        ("make || true", "make: *** [all] Error 1"),
+    ],
+)
+def test_a_runners_summary_counts_when_its_exit_code_is_hidden(session, command, output):
+    assert fail(session, 4, command, output, 0) == [None, None, Verdict.NOTE, Verdict.DENY]
+    session.write("app.py", "fixed = True\n")
+    assert fail(session, 4, command, "0 failed, 4 passed", 0) == [None] * 4
+
+
+@pytest.mark.parametrize(
+    "command", ["docker logs ci | tail", "tail ci.log", "pytest", "make status && tail ci.log"]
+)
+def test_a_call_that_succeeds_in_showing_a_failure_has_not_failed(claude, command):
+    assert fail(claude, 4, command, "1 failed in 0.1s", 0) == [None] * 4
+
+
+def test_the_same_words_about_different_things_are_different_problems(claude):
+    for name in "abc":
+        assert claude.call(read(f"{name}.py"), "File does not exist.", 1).verdict is None
+        output = f"{name} is out of date\nerror Command failed with exit code 1."
+        assert fail(claude, 1, f"yarn {name}", output) == [None]
+
+
+def test_repeating_a_call_that_awaits_approval_gets_advice_on_codex(home, host):
+    home.policy('[permissions]\nask = ["Bash(make deploy*)"]')
+    told = [home.hook(bash("make deploy"), host).told for _ in range(3)]
+    assert ["Stop trying" in text for text in told] == [False, False, host == "codex"]

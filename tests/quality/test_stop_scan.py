@@ -302,3 +302,23 @@ def test_a_scratch_folder_does_not_spoil_the_scan(session):
     session.send(finished(write(scratch, DEBUG, cwd=str(scratch.parent))))
     session.write("app.py", DEBUG)
     assert places(session.stop()) == ["app.py:1"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["git reset -q HEAD~1 && touch *.py", "git reset -q --soft HEAD~1 && git commit -qm Squash"],
+)
+def test_rewriting_the_users_commits_does_not_make_their_lines_new(claude, command):
+    claude.commit({"a.py": ""})
+    claude.commit({"a.py": "breakpoint()\r\n", "b.py": "breakpoint()\n"})
+    claude.start()
+    claude.shell(f"echo 'pdb.set_trace()' >> b.py && git add b.py && {command}")
+    assert [found.matched for found in claude.stop().findings] == ["b.py:2: pdb.set_trace()"]
+
+
+@pytest.mark.parametrize("name", ["hf_transformers_wrapper.py", "data/api_key=1/load.py"])
+def test_a_name_that_looks_like_a_secret_is_scanned(claude, name):
+    claude.commit({})
+    claude.start()
+    claude.write(name, "breakpoint()\n")
+    assert claude.stop().rules == ["debug-leftover"]

@@ -1,6 +1,5 @@
 """Additions for `handrail scan`: whole files, git's changes, or a unified diff."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +7,7 @@ from functools import partial
 
 from handrail import git
 from handrail.instructions.tree import GIT_SECONDS, git_files
+from handrail.policies._session.history import name_in_header
 from handrail.policies.markers.additions import (
     Addition,
     Versions,
@@ -41,7 +41,7 @@ def unified_diff(diff: str, root: str) -> Iterator[Addition]:
     lines = iter(plain(diff).split("\n"))
     for line in lines:
         if line.startswith("+++ "):
-            path = os.path.normpath(os.path.join(root, _file_name(line)))
+            path = os.path.normpath(os.path.join(root, name_in_header(line).removeprefix("b/")))
         elif header := _HUNK.match(line):
             body = _hunk_body(lines, int(header[1] or 1), int(header[3] or 1))
             for _, hunk in hunks(body):
@@ -58,11 +58,3 @@ def _hunk_body(lines: Iterator[str], old: int, new: int) -> str:
         new -= line[:1] in ("", " ", "+")
         body.append(f"{line or ' '}\n")
     return "".join(body)
-
-
-def _file_name(header: str) -> str:
-    name = header[4:].partition("\t")[0]
-    if name.startswith('"'):
-        raw = codecs.decode(name[1:-1].encode(), "unicode_escape", "replace")
-        name = os.fsdecode(raw.encode("latin-1", "replace"))
-    return name.removeprefix("b/")

@@ -1,1 +1,1 @@
-"""What the breakers, the checks, the scan at Stop and the compaction notes share."""
+"""What the breakers, the checks, the markers, the scan at Stop and the compaction notes share."""

@@ -16,14 +16,21 @@ _LOOKING_TOOLS = words(
 _LOOKING_PROGRAMS = words(
     ": [ [[ ag basename cat cd cmp column comm cut date df diff dirname du echo egrep exit false "
     "fd fgrep file find grep head hostname id jq less ls lsof md5sum netstat nl od pgrep printenv "
-    "printf ps pwd readlink realpath rg sed set sha256sum sleep sort ss stat tac tail test tr tree "
-    "true type uname uniq wc which whoami "
+    "printf ps pwd readlink realpath rg sed set sha256sum sleep sort ss stat tac tail tee test tr "
+    "tree true type uname uniq wc which whoami "
     # A wrapper's own command is listed too.
     "command env nice time timeout xargs"
 )
-_LOOKING_GIT = words(
-    "blame cat-file describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status"
-)
+_LOOKING_SUBCOMMANDS = {
+    "git": words(
+        "blame cat-file check-ignore describe diff grep log ls-files ls-tree merge-base rev-list "
+        "rev-parse shortlog show status"
+    ),
+    **dict.fromkeys(("pip", "pip3"), words("check freeze list show")),
+    **dict.fromkeys(("npm", "pnpm"), words("list ls outdated view why")),
+    **dict.fromkeys(("docker", "podman"), words("images inspect logs ps")),
+}
+_GIT_LISTINGS = {("branch",), ("reflog",), ("remote",), ("stash", "list"), ("tag",)}
 
 
 def only_looks(event: ToolEvent) -> bool:
@@ -32,13 +39,16 @@ def only_looks(event: ToolEvent) -> bool:
         return event.tool in _LOOKING_TOOLS
     if event.effects.unreadable or any(not c.path.startswith("/dev/") for c in event.changes):
         return False
-    return all(map(_looks, event.commands))
+    return all(map(looks, event.commands))
 
 
-def _looks(command: Command) -> bool:
-    if command.argv[:1] == ("git",):
-        return not _LOOKING_GIT.isdisjoint(command.operands[:1])
-    return _LOOKING_PROGRAMS.issuperset(command.argv[:1])
+def looks(command: Command) -> bool:
+    program = command.argv[0] if command.argv else ":"
+    if program in _LOOKING_PROGRAMS or command.argv[1:] == ("--version",):
+        return True
+    if program == "git" and command.operands in _GIT_LISTINGS:
+        return True
+    return bool(command.operands) and command.operands[0] in _LOOKING_SUBCOMMANDS.get(program, ())
 
 
 def changed_paths(event: ToolEvent) -> list[str]:

@@ -125,11 +125,17 @@ class Repository:
                 gone[text] += count
         return added, gone
 
+    def text_at(self, commit: str, path: str) -> str:
+        """Empty if the commit has no such file."""
+        with suppress(git.GitError):
+            return self._ask("cat-file", "blob", f"{commit}:{os.path.relpath(path, self.root)}")
+        return ""
+
     def _diff(self, revisions: list[str], paths: Sequence[str]) -> Added:
         net, path, number = Added(Counter(), set()), "", 0
         for line in self._ask("diff", *_PLAIN_DIFF, *revisions, paths=paths).split("\n"):
             if line.startswith(("--- ", "+++ ")) and line[4:] != os.devnull:
-                path = f"{self.root}/{_unquoted(line[4:])}"
+                path = f"{self.root}/{name_in_header(line)}"
             elif line.startswith("@@"):
                 number = int(line.split()[2].partition(",")[0])
             elif line.startswith(">"):
@@ -141,8 +147,10 @@ class Repository:
         return net
 
 
-def _unquoted(name: str) -> str:
-    name = name.removesuffix("\t")
-    if not name.startswith('"'):
-        return name
-    return os.fsdecode(codecs.escape_decode(os.fsencode(name[1:-1]))[0])
+def name_in_header(line: str) -> str:
+    """From a diff's `+++` line, where an odd name is quoted as in C."""
+    name = line[4:].partition("\t")[0]
+    if name.startswith('"'):
+        with suppress(ValueError):
+            return os.fsdecode(codecs.escape_decode(os.fsencode(name[1:-1]))[0])
+    return name

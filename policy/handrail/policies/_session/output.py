@@ -33,6 +33,8 @@ _COMPLAINT = (
     r"^E |err(?:or|!)|fail|fatal|panic|exception|assert|expected|received|denied|refused|cannot"
     r"|can't|could ?n[o']t|unable|not found|no such|invalid|missing|undefined|timed? ?out"
 )
+# A task runner ends every failure with the same words.
+_BARE_VERDICT = r"(?i)\b(?:failed with|exited with|non-zero) (?:exit )?(?:code|status)"
 
 
 class Problem(NamedTuple):
@@ -61,7 +63,9 @@ def problem_in(output: str, project: str) -> Problem:
     # A project may itself lie in a temp folder.
     lines = plain_lines(re.sub(r"\AExit code \d+", "", output).replace(f"{project}/", ""))
     quiet = {line: " ".join(noise.sub(" ", line).split()) for line in lines}
-    complaints = [line for line in quiet if complaint.search(line)] or list(quiet)
+    complaints = [line for line in quiet if complaint.search(line)]
+    if all(re.search(_BARE_VERDICT, line) for line in complaints):
+        complaints = list(quiet)
     # Parallel runners print in any order.
     gist = "\n".join(sorted({quiet[line] for line in complaints}))
     detail = "\n".join(sorted(set(re.sub(_MEASUREMENT, "", "\n".join(quiet.values())).split("\n"))))

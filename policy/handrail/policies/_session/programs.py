@@ -35,7 +35,7 @@ def _names_stay_arguments(arguments: list[str]) -> list[str]:
 
 
 def _readable(patterns: list[str]) -> list[str]:
-    _path_patterns(tuple(patterns), "/")
+    path_patterns(tuple(patterns), "/")
     return patterns
 
 
@@ -44,7 +44,7 @@ Paths = Annotated[list[str], one_or_more, AfterValidator(_readable)]
 
 
 @lru_cache(maxsize=256)
-def _path_patterns(patterns: tuple[str, ...], home: str) -> PathPatterns:
+def path_patterns(patterns: tuple[str, ...], home: str) -> PathPatterns:
     if any("{" in pattern for pattern in patterns):
         import bracex
 
@@ -59,7 +59,7 @@ def _path_patterns(patterns: tuple[str, ...], home: str) -> PathPatterns:
 
 def matches(patterns: Sequence[str], path: str, event: Event) -> bool:
     home = str(event.places.home)
-    return bool(patterns) and _path_patterns(tuple(patterns), home).matches(path, event.project)
+    return bool(patterns) and path_patterns(tuple(patterns), home).matches(path, event.project)
 
 
 class Program(PluginSettings):

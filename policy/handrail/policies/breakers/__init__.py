@@ -19,6 +19,7 @@ from handrail import (
 )
 from handrail.policies.breakers import failures, reversals
 from handrail.policies.breakers.memory import first_arrival, put_last
+from handrail.policies.breakers.waiting import has_failed
 from handrail.state import short_hash
 
 ADVISORY = True
@@ -52,16 +53,17 @@ def pre_tool_use(event: PreToolUse, settings: Settings, state: State) -> Iterato
 def post_tool_use(event: PostToolUse, settings: Settings, state: State) -> list[Finding | None]:
     if event.interrupted:
         return []
-    edits = reversals.edits_of(event)
-    if not (edits or event.failed or state.read().get("problems")):
+    edits, failed = reversals.edits_of(event), has_failed(event)
+    if not (edits or failed or state.read().get("problems")):
         return []
-    found: list[Finding | None] = []
     with state.edit() as data:
-        if (edits or event.failed) and not first_arrival(data, "end", event.tool_use_id):
+        if (edits or failed) and not first_arrival(data, "end", event.tool_use_id):
             return []
-        found += reversals.after(event, edits, data, settings.attempts)
-        found.append(failures.after(event, data, settings.attempts, settings.rounds, bool(edits)))
-    return found
+        attempts, rounds = settings.attempts, settings.rounds
+        return [
+            *reversals.after(event, edits, data, attempts),
+            failures.after(event, data, attempts, rounds, edited=bool(edits), failed=failed),
+        ]
 
 
 @hookimpl
@@ -83,12 +85,14 @@ def review(
 ) -> Finding | None:
     """Counts denials by rule, since an agent that insists tries other spellings."""
     first = findings[0]
-    if not isinstance(event, PreToolUse) or first.verdict is not Verdict.DENY:
+    # Codex cannot ask, so there the agent gets a refusal and can simply try again.
+    awaits_approval = first.verdict is Verdict.ASK and event.host == "codex"
+    if not isinstance(event, PreToolUse) or not (first.verdict is Verdict.DENY or awaits_approval):
         return None
     if first.rule == failures.RULE:  # That denial lifts by itself.
         return None
     # A corrected text that is refused for another line is progress.
-    same_text = (first.subject, first.reason) if first.correctable else ()
+    same_text = (first.subject, first.reason) if first.correctable or awaits_approval else ()
     key = short_hash(repr((event.agent_id, first.rule, same_text)))
     with state.edit() as data:
         denials = data.setdefault("denials", {})
@@ -97,14 +101,13 @@ def review(
         put_last(denials, key, count, KEPT_DENIALS)
     if count < settings.attempts:
         return None
-    return note(
-        "repeated-denial",
-        f"This rule has now denied {count} attempts, and it will deny the next.",
-        instead="Change the text as told. If it must stay, tell the user why."
-        if first.correctable
-        else "Stop trying, in this form or any other. Tell the user what you need and why.",
-        footnote=True,
-    )
+    reason = f"This rule has now denied {count} attempts, and it will deny the next."
+    instead = "Stop trying, in this form or any other. Tell the user what you need and why."
+    if awaits_approval:
+        reason = "Repeating the call does not approve it."
+    elif first.correctable:
+        instead = "Change the text as told. If it must stay, tell the user why."
+    return note("repeated-denial", reason, instead=instead, footnote=True)
 
 
 @hookimpl

@@ -88,13 +88,13 @@ def reset(data: Data) -> None:
 
 
 def after(
-    event: PostToolUse, data: Data, attempts: int, rounds: int, edited: bool
+    event: PostToolUse, data: Data, attempts: int, rounds: int, *, edited: bool, failed: bool
 ) -> Finding | None:
-    if not (event.failed or data.get("problems")):
+    if not (failed or data.get("problems")):
         return None
     call = _call_of(event)
     known = _problem_of(call, data)
-    is_retry = known is not None and event.failed
+    is_retry = known is not None and failed
     if not is_retry and not only_looks(event):
         note_change(data, edit=edited)
     if waits(event):
@@ -103,9 +103,9 @@ def after(
                 problem["count"] = 0
     if known and known["rounds"] >= rounds:  # The call ran, so the user has said to go on.
         known["rounds"] = 0
-    if known and event.exit_code == 0:
+    if known and not failed:
         data["problems"] = {key: p for key, p in data["problems"].items() if p is not known}
-    if not event.failed or is_no_failure(event):
+    if not failed or is_no_failure(event):
         return None
     problem = _count_failure(event, call, known, data.setdefault("problems", {}))
     return _advice(problem, attempts, rounds, is_retry)
@@ -127,7 +127,10 @@ def _advice(problem: Data, attempts: int, rounds: int, is_retry: bool) -> Findin
 
 def _count_failure(event: PostToolUse, call: str, known: Data | None, problems: Data) -> Data:
     seen = problem_in(event.output, event.project)
-    key = short_hash(repr((event.agent_id, event.exit_code, seen.gist or call)))
+    # A shell's error names what it is about. A tool may say just "File does not exist."
+    paths = [*(read.path for read in event.reads), *(change.path for change in event.changes)]
+    targets = (event.url, paths) if event.shell is None else ()
+    key = short_hash(repr((event.agent_id, seen.gist or call, targets)))
     blank: Data = {"agent": event.agent_id, "calls": {}, "count": 0, "rounds": 0, "since": ""}
     problem: Data = problems.get(key, blank)
     if known and known is not problem:  # Another error is progress.

@@ -1,9 +1,9 @@
-"""Tells polling, and an exit code that only means "no", from failing."""
+"""Tells failing from polling and from a plain "no", whatever the exit code says."""
 
 import re
 
 from handrail import Command, PostToolUse, ToolEvent
-from handrail.policies._session.calls import words
+from handrail.policies._session.calls import looks, words
 
 _WAITS = words("sleep wait watch wait-on wait-for-it wait-for-it.sh inotifywait")
 _WAITING_TOOL = r"(?i)monitor|(?:task|bash)output|wait|poll|sleep|status"
@@ -19,6 +19,35 @@ _PROBES = (
 _PROBE = f"(?:{'|'.join(_PROBES)})(?: |$)"
 _QUESTIONS = words("[ [[ ack ag cmp command diff egrep fgrep grep hash rg test type which zgrep")
 _GIT_QUESTIONS = words("check-ignore config diff diff-index grep merge-base show-ref")
+_RUNNER = (
+    r"(?:py(?:thon[\d.]*|test|right)|mypy|ruff|tox|uv|poetry|node|np[mx]|pnpm|yarn|bun|tsc|jest"
+    r"|vitest|cargo|go|make|just|mvnw?|gradlew?|dotnet|bundle|rspec|phpunit)"
+)
+_FAILED_SUMMARY = (
+    r"(?m)^(?:FAIL(?:ED|URE)?\b|(?:\[\w+\] )?BUILD FAIL|npm (?:ERR!|error)|make\S{0,9}: \*\*\*"
+    r"|error: (?:could not compile|test failed)|Found [1-9]\d* error|\w*Error: .*\s*\Z"
+    r"|[= ]*(?:Tests:? +)?[1-9]\d* (?:failed|failing|errors? in)\b)"
+)
+_SUMMARY_LENGTH = 2000
+
+
+def has_failed(event: PostToolUse) -> bool:
+    """In `pytest | tail` the exit code is tail's, so the runner's own summary decides."""
+    if event.failed:
+        return True
+    commands = event.commands
+    is_hidden = commands and (event.exit_code is None or looks(commands[-1]))
+    return bool(
+        is_hidden
+        and any(re.fullmatch(_RUNNER, c.argv[0]) and not looks(c) for c in commands if c.argv)
+        and not _shows_an_old_file(event)
+        and re.search(_FAILED_SUMMARY, event.output[-_SUMMARY_LENGTH:])
+    )
+
+
+def _shows_an_old_file(event: PostToolUse) -> bool:
+    shown = {read.path for read in event.reads if read.command and looks(read.command)}
+    return not shown <= {change.path for change in event.changes}
 
 
 def waits(event: ToolEvent) -> bool:
@@ -29,7 +58,7 @@ def waits(event: ToolEvent) -> bool:
 
 
 def is_no_failure(event: PostToolUse) -> bool:
-    """For a call that ended with an exit code other than 0."""
+    """For a call that `has_failed`."""
     commands = event.commands
     if waits(event) or any(re.match(_PROBE, " ".join(c.argv)[:500]) for c in commands):
         return True

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from handrail import PathPatterns
+from handrail.policies._session.programs import path_patterns
 from handrail.policies.markers.additions import Addition
 from handrail.policies.markers.document import REACH, Document
 from handrail.policies.markers.rules import Rule, Sieve
@@ -69,7 +70,9 @@ class Scanner:
     def _paths(self) -> Mapping[str, PathPatterns]:
         lists = {rule: patterns.split() for rule, patterns in MEANT_IN.items()}
         lists[""] = [*_CAPTURED.split(), *self._exclude]
-        return {rule: PathPatterns(patterns, home=self._home) for rule, patterns in lists.items()}
+        return {
+            rule: path_patterns(tuple(patterns), self._home) for rule, patterns in lists.items()
+        }
 
     def _in_force(self, rules: list[Rule], path: str, project: str) -> list[Rule]:
         base = project if path.startswith(f"{project}/") else "/"

@@ -2,14 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from handrail import PathPatterns, PluginSettings, Policy
-
-
-def _path_pattern(pattern: str) -> str:
-    PathPatterns([pattern], home="/")
-    return pattern
+from handrail import PluginSettings, Policy
+from handrail.policies._session.programs import Paths
 
 
 class Settings(PluginSettings):
@@ -18,9 +14,7 @@ class Settings(PluginSettings):
         default=False, description="Deny co-author trailers and lines that credit an AI tool."
     )
     notes: bool = Field(default=True, description="Point out the habits that are not denied.")
-    exclude: list[Annotated[str, AfterValidator(_path_pattern)]] = Field(
-        default=[], description="Paths that are not judged, as inside Read(...)."
-    )
+    exclude: Paths = Field(default=[], description="Files that are never judged.")
     phrases: list[Annotated[str, Field(pattern=r"\S", max_length=200)]] = Field(
         default=[], max_length=500, description="More phrases to deny in prose, as plain text."
     )

@@ -24,6 +24,7 @@ from handrail import (
     UserPromptSubmit,
     hookimpl,
 )
+from handrail.masking import mask
 from handrail.policies._session.calls import changed_paths, only_looks
 from handrail.policies._session.work import changed_at, now, root_of
 from handrail.policies.stop_scan.settings import Settings as Settings
@@ -92,7 +93,9 @@ def post_tool_use(event: PostToolUse, state: State) -> None:
     with state.edit() as data:
         data.setdefault("since", now())
         paths = list(dict.fromkeys([*data.get("named", ()), *named]))
-        unseen += {root_of(path, event) for path in paths[MAX_NAMED:]}
+        # State is masked, so a name that looks like a secret is left for git to find.
+        lost = [*paths[MAX_NAMED:], *(path for path in named if mask(path) != path)]
+        unseen += {root_of(path, event) for path in lost}
         data.update(named=paths[:MAX_NAMED], unseen=sorted({*data.get("unseen", ()), *unseen}))
 
 

@@ -10,11 +10,12 @@ from handrail.places import upwards
 from handrail.policies._session.history import Repository
 from handrail.policies._session.work import changed_at, essence, is_repository
 from handrail.policies.stop_scan.known import Known, as_known, surplus
-from handrail.policies.stop_scan.scanning import SECRET, Hit, hits_in, is_excluded
+from handrail.policies.stop_scan.scanning import SECRET, Hit, hits_in, hits_in_text, is_excluded
 from handrail.policies.stop_scan.settings import Settings
 
 GIT_SECONDS = 10.0
 MAX_FILES = 5000
+MAX_LOOKUPS = 100
 
 
 class Changes:
@@ -69,7 +70,11 @@ class Changes:
         if not (files := set(self.files)):
             return
         added, gone = repository.added(self.files)
+        at_first = self._at_first(repository, [path for path, _, _ in grown if path in files])
         for path, same, count in grown:
+            if not (groups := surplus(path, same, at_first)):
+                continue
+            count = min(count, groups[0][1])
             text = essence(same[0].text)
             new = len(same) if path in repository.untracked else added.counts[path, text]
             moved = min(new, gone[text])
@@ -77,3 +82,14 @@ class Changes:
             if path in files:
                 placed = [hit for hit in same if (path, hit.line) in added.places] or same
                 yield from ((path, hit) for hit in placed[: min(count, new - moved)])
+
+    def _at_first(self, repository: Repository, paths: list[str]) -> Known:
+        """What the session's first HEAD held. After a reset, git shows that as new again."""
+        baseline = self._data.get("baseline", {})
+        head = baseline.get("head") if baseline.get("root") == repository.root else None
+        known: Known = {}
+        if head and head != repository.head:
+            for path in list(dict.fromkeys(paths))[:MAX_LOOKUPS]:
+                text = repository.text_at(head, path)
+                known |= as_known(path, hits_in_text(text, path, self._settings, self._event))
+        return known

@@ -53,6 +53,11 @@ def is_excluded(path: str, settings: Settings, event: Event) -> bool:
 def hits_in(path: str, settings: Settings, event: Event) -> list[Hit]:
     if is_excluded(path, settings, event) or not (text := _text(path)):
         return []
+    return hits_in_text(text, path, settings, event)
+
+
+def hits_in_text(text: str, path: str, settings: Settings, event: Event) -> list[Hit]:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     lines = text.split("\n")
     hits = [
         hit
@@ -70,9 +75,9 @@ def _text(path: str) -> str:
         status = os.lstat(path)
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
             return ""
-        with open(path, encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        with open(path, encoding="utf-8", errors="replace", newline="\n") as file:
             start = file.read(8000)
-            return "" if "\0" in start else (start + file.read()).replace("\r\n", "\n")
+            return "" if "\0" in start else start + file.read()
     except (OSError, ValueError):
         return ""
 
