@@ -80,11 +80,19 @@ hr_ask_resident() {
         hr_request "$@" >&3
     else
         # More than a pipe is sure to hold: a frozen reader must not freeze this shell too.
-        { hr_request "$@" >&3; exec sleep 600; } >/dev/null &
+        hr_request "$@" >&3 4<&- &
         hr_writer=$!
     fi
-    while hr_read || { hr_line=; false; }; do
-        case $hr_line in wait | '') ;; *) break ;; esac
+    hr_spare=$hr_writer
+    while :; do
+        if hr_read; then
+            case $hr_line in wait | '') ;; *) break ;; esac
+        elif [ -n "$hr_spare" ] && [ -z "$hr_line" ]; then
+            hr_spare='' # The writer's own end is a signal too, and ends one read early.
+        else
+            hr_line=''
+            break
+        fi
     done
     [ -z "$hr_writer" ] || { kill -9 $hr_writer; wait $hr_writer; }
     exec 3>&- 4<&-

@@ -10,11 +10,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from handrail.errors import HandrailError
-from handrail.files import read_text, read_toml
+from handrail.files import MAX_FILE_BYTES, read_toml, stamp
 from handrail.patterns import CommandPattern, PathPatterns
 from handrail.permissions import parse_permission
 from handrail.validation import salvage
 
+MAX_UNTRUSTED_BYTES = 128 << 10
+
+_DENIED_RULE = re.compile(r"""^[ \t]*+["']?([\w-]++)["']?[ \t]*+=[ \t]*+["']deny["']""", re.M)
 _TOKEN = re.compile(
     r"""#.*|"?\b(?P<key>\w++)"?[ \t]*+(?:=|:(?=\s*+\[))|(?P<heading>^\[)"""
     r"""|"(?P<basic>(?:[^"\\\n]|\\.)*+)"|'(?P<literal>[^'\n]*+)'""",
@@ -98,29 +101,39 @@ class Layer:
 def read_layer(folder: Path, project: Path | None = None, *, trusted: bool = True) -> Layer:
     """Never raises: what is wrong goes into `problems`, and the rest still applies."""
     path = folder / "policy.toml"
+    if not trusted and (size := stamp(path)) and size[1] > MAX_UNTRUSTED_BYTES:
+        problem = f"{path}: an untrusted policy is limited to {MAX_UNTRUSTED_BYTES >> 10} KiB."
+        return Layer(folder, PolicyFile(), project, trusted, (problem,))
     try:
         data = read_toml(path) if os.path.lexists(path) else {}
-        file, problems = salvage(PolicyFile, data, path)
+        # With nothing to validate, a cold call is spared the building of a validator.
+        file, problems = salvage(PolicyFile, data, path) if data else (None, [])
     except HandrailError as error:
         file, problems = None, [str(error)]
-    file = file or PolicyFile()
-    if problems:
+    except RecursionError:
+        file, problems = None, [f"{path}: its tables are nested too deeply."]
+    file = file or PolicyFile.model_construct(permissions=Permissions.model_construct())
+    if problems and os.path.isfile(path):
         file = _with_legible_rules(file, path)
     return Layer(folder, file, project, trusted, tuple(problems))
 
 
 def _with_legible_rules(file: PolicyFile, path: Path) -> PolicyFile:
     """Add the rules that the text plainly lists: a missing comma or heading must not lift them."""
+    text = ""
+    with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as stream:
+        text = stream.read(MAX_FILE_BYTES)
     lists = {"deny": list(file.permissions.deny), "ask": list(file.permissions.ask)}
     key = ""
-    with suppress(HandrailError):
-        for token in _TOKEN.finditer(read_text(path)):
-            key = (token["key"] or token["heading"] or key).lower()
-            rule = re.sub(r'\\(["\\])', r"\1", token["basic"] or "") or token["literal"]
-            if key in lists and rule:
-                lists[key].append(rule)
+    for token in _TOKEN.finditer(text):
+        key = (token["key"] or token["heading"] or key).lower()
+        rule = re.sub(r'\\(["\\])', r"\1", token["basic"] or "") or token["literal"]
+        if key in lists and rule:
+            lists[key].append(rule)
     unique = {key: list(dict.fromkeys(rules)) for key, rules in lists.items()}
-    return file.model_copy(update={"permissions": salvage(Permissions, unique, path)[0]})
+    denied = dict.fromkeys(_DENIED_RULE.findall(text), "deny")
+    permissions = salvage(Permissions, unique, path)[0]
+    return file.model_copy(update={"permissions": permissions, "rules": denied | file.rules})
 
 
 @dataclass(frozen=True, eq=False)

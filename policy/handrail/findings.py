@@ -1,8 +1,10 @@
 """What a policy has to say about an event."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from types import UnionType
 from typing import TypedDict, Unpack
 
 from handrail.effects import Command
@@ -18,6 +20,14 @@ class Verdict(IntEnum):
 
     def __str__(self) -> str:
         return self.name.lower()
+
+
+_TYPES: dict[str, type | UnionType] = {
+    **dict.fromkeys(("rule", "reason", "instead", "matched"), str),
+    "verdict": Verdict,
+    "command": Command | None,
+    "path": str | None,
+}
 
 
 class Details(TypedDict, total=False):
@@ -51,6 +61,14 @@ class Finding:
     """Lines to keep out of a tool's output."""
     footnote: bool = False
     """This note is shown below a refusal, and only there. Other notes give way to one."""
+
+    def __post_init__(self) -> None:
+        """A wrong type must fail inside the plugin that passed it, not later in the engine."""
+        if isinstance(self.path, os.PathLike):
+            object.__setattr__(self, "path", os.fspath(self.path))
+        for name, kind in _TYPES.items():
+            if not isinstance(value := getattr(self, name), kind):
+                raise TypeError(f"a finding's {name} cannot be a {type(value).__name__}")
 
     @property
     def subject(self) -> str:

@@ -17,44 +17,63 @@ TOKENS = (
 """Secrets that can be told by their shape alone."""
 
 _NAME = (
-    r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|[_-](?:key|pass|pwd|pat|auth|dsn)"
-    r"|\b(?:pass|auth|sig)|(?:api|access|private|account)key|signature)"
+    r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|signature|(?<![a-z])(?:pass|pwd|sig)"
+    r"|[_-](?:key|pw|pat|auth|dsn)|\bauth|(?<=[?&])key|(?-i:[A-Z](?:PASS|KEY)|[a-z]Key)"
+    r"|(?:api|access|private|account)key|(?:store|key|db)pass)"
 )
-_VALUE = r"""(?:"(?:[^"\\]|\\.)*"?|'[^']*'?|\\".*?\\"|[^\s"';&|]+)"""
-_WORD = r"""(?:"[^"]*"?|'[^']*'?|[^\s"']+)"""
-_ARGUMENTS = r"\b[^\n;|&]{0,300}?\s"
+_NAME_HINTS = "secret token pass credential sig pw key pat auth dsn"
+_NAME_END = r"(?:[_-]\w{1,30}|(?-i:[A-Z]\w{1,30}))?"
+# A substitution is no secret, and masking it would hide a command.
+_WORD = r"""(?!"?\$\()(?:"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\\".*?\\"|\\.|[^\s"';&|\\])++"""
+_GAP = r"(?:[ \t]|\\\n)++"
+_ARGUMENTS = r"""\b(?:\\\n|"[^"\n]{0,300}+"|'[^'\n]{0,300}+'|[^\n;|&"']){0,300}?\s"""
+_ASSIGNED = r"""\\?["']?\]?(?:: ?\w{1,20}(?= =))?[ \t]{0,4}(?:=>|:=|=(?!=)|:(?![:-]))[ \t]{0,4}"""
+_READS_A_SECRET = r"(?:password-stdin|with-token|chpasswd|sudo -S|secret set)"
 
-# Each is what comes before a secret, and the secret.
+# Words of which a text must hold one, what comes before the secret, and the secret.
 _BY_CONTEXT = (
-    (r"(?:authorization|cookie)[\"']?\s{0,4}:\s{0,4}[\"']?", r"[^\n\"']+"),
-    (r"\bbearer\s+", r"[\w.~+/=-]{8,}"),
-    (r"://[^\s/:@]{0,100}:", r"[^\s/]{1,300}(?=@)"),
-    (r"https?://", r"[\w-]{20,300}(?=@)"),
-    (r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/", r"[\w/-]+"),
-    (rf"{_NAME}(?:[_-]\w{{1,30}})?\\?[\"']?[ \t]{{0,4}}(?:=(?!=)|:(?!:))[ \t]{{0,4}}", _VALUE),
-    (rf"(?<![\w-])--?[\w-]{{0,30}}{_NAME}[ \t]+(?!-)", _VALUE),
-    (rf"\b(?:set|setenv|add|put)[ \t]+\S{{0,80}}{_NAME}[ \t]+(?:(?:--body|-b)[ \t]+)?", _VALUE),
-    (rf"\b(?:curl|http|wget){_ARGUMENTS}(?:-u|--user|-a)[ =]?[\"']?[^\s:]{{0,100}}:", r"[^\s\"']+"),
-    (rf"\bsecrets?{_ARGUMENTS}(?:--body|-b|--value|--secret-string|--from-literal)[ =]", _WORD),
-    (rf"\b(?:mysql\w*|mariadb){_ARGUMENTS}(?-i:-p)", _WORD),
-    (rf"\b(?:sshpass|login|mongo(?:sh|dump|restore)?){_ARGUMENTS}(?-i:-p)[ \t]*", _WORD),
-    (rf"\bredis-cli{_ARGUMENTS}(?:-a|auth)[ \t]+", _WORD),
-    (r"\b(?:identified by|password)[ \t]+", r"'[^']*'"),
-    (r"\b(?:password|passphrase|token|secret|api key) is:?[ \t]+", r"(?=\S{0,40}\d)\S+"),
-    (r"\b(?:echo|printf)[ \t]+", _WORD + r"(?=[ \t]*\|[^\n;&]{0,200}(?:password-stdin|sudo -S))"),
+    ("authoriz cookie", r"(?:authorization|cookie)[\"']?\s{0,4}:\s{0,4}[\"']?", r"[^\n\"']+"),
+    ("bearer", r"\bbearer\s+", r"[\w.~+/=-]{8,}"),
+    ("://", r"://[^\s/:@]{0,100}:(?!\d+/)", r"\S{1,300}(?=@)"),
+    ("://", r"https?://", r"[\w-]{20,300}(?=@)"),
+    ("hooks", r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/", r"[\w/-]+"),
+    (_NAME_HINTS, rf"{_NAME}{_NAME_END}{_ASSIGNED}", _WORD),
+    (_NAME_HINTS, rf"(?<![\w-])--?[\w-]{{0,30}}{_NAME}{_GAP}(?!-)", _WORD),
+    ("set add put", rf"\b(?:set|setenv|add|put)[ \t]+\S{{0,80}}{_NAME}{_GAP}(?!-)", _WORD),
+    ("secret", rf"\bsecrets?{_ARGUMENTS}(?:--body|-b|--value|--secret-string)[ =]", _WORD),
+    ("--from-literal", r"--from-literal[ =]", _WORD),
+    ("curl http", rf"\b(?:curl|https?){_ARGUMENTS}-(?:\w*u|[\w-]*user|a|b|-cookie)[ =]?", _WORD),
+    ("mysql mariadb", rf"\b(?:mysql\w*|mariadb){_ARGUMENTS}(?-i:-p)", _WORD),
+    ("sshpass login mongo", rf"\b(?:sshpass|login|mongo\w*){_ARGUMENTS}(?-i:-p)[ \t]*", _WORD),
+    ("zip sqlcmd", rf"\b(?:zip|unzip|sqlcmd){_ARGUMENTS}(?-i:-P)[ \t]*", _WORD),
+    ("redis ldap openssl", rf"\b(?:redis-cli|ldap\w+|openssl){_ARGUMENTS}(?:-[awk]|auth) ", _WORD),
+    ("vault", r"\bvault login (?!-)", _WORD),
+    ("identified password", r"\b(?:identified by|password)[ \t]+", r"'[^']*'"),
+    ("password", r"(?:\blogin \S{1,80} password |<password>)", r"[^\s<]+"),
+    (
+        "pass token secret key",
+        r"\b(?:password|passphrase|token|secret|api key) is:?[ \t]+",
+        r"(?=\S{0,40}\d)\S+",
+    ),
+    (
+        "echo printf",
+        r"\b(?:echo|printf)(?: -n| '?%s'?)? ",
+        rf"{_WORD}(?= *\|[^\n;&]{{0,200}}{_READS_A_SECRET})",
+    ),
+    ("<<<", rf"{_READS_A_SECRET}[^\n;|&]{{0,200}}<<< *", _WORD),
 )
+_TOKEN_HINTS = (
+    "ghp_ gho_ ghu_ ghs_ ghr_ github_ glpat npm_ pypi- hf_ dop_ shpat whsec xapp sk- sk_ rk- rk_ "
+    "xox akia asia aiza ya29 sg. eyj -----"
+)
+_STEPS = [(_TOKEN_HINTS, "", "|".join(f"(?-i:{shape})" for shape in TOKENS)), *_BY_CONTEXT]
+_HINTS = {hint for hints, _, _ in _STEPS for hint in hints.split()}
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# Most text holds none of these, and is spared the expensive patterns.
-_HINT = re.compile(
-    r"secret|token|pass|credential|key|pwd|_pat|-pat|auth|dsn|sig|cookie|bearer|://|curl|http|wget"
-    r"|mysql|mariadb|login|mongo|redis|identified|sudo|gh._|glpat|npm_|pypi-|hf_|dop_|shpat|whsec"
-    r"|xapp|[sr]k[-_]|xox|akia|asia|aiza|ya29|sg\.|eyj|hooks"
-)
 
 
 @cache
-def _by_context() -> list[re.Pattern[str]]:
-    return [re.compile(f"({before})(?:{secret})", re.I) for before, secret in _BY_CONTEXT]
+def _pattern(before: str, secret: str) -> re.Pattern[str]:
+    return re.compile(f"({before})(?:{secret})", re.I)
 
 
 def mask(text: str, *, shapes_only: bool = False) -> str:
@@ -62,10 +81,11 @@ def mask(text: str, *, shapes_only: bool = False) -> str:
 
     `shapes_only` is for prose, where the word after "token:" is seldom one.
     """
-    if _HINT.search(text.lower()):
-        text = re.sub("|".join(TOKENS), MASK, text)
-        for pattern in () if shapes_only else _by_context():
-            text = pattern.sub(rf"\1{MASK}", text)
+    lower = text.lower()
+    if present := {hint for hint in _HINTS if hint in lower}:
+        for hints, before, secret in _STEPS[: 1 if shapes_only else None]:
+            if not present.isdisjoint(hints.split()):
+                text = _pattern(before, secret).sub(rf"\1{MASK}", text)
     return text
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from handrail.config import Layer, Policy, RuleException
-from handrail.events import Event
+from handrail.events import Event, PreToolUse
 from handrail.findings import Finding, Verdict
 from handrail.patterns import CommandPattern, PathPatterns
 from handrail.places import absolute, is_within
@@ -25,7 +25,9 @@ def _verdict_under(
 ) -> Verdict | None:
     if name := layer.file.rules.get(finding.rule):
         wanted = None if name == "off" else Verdict[name.upper()]
-        if layer.trusted or (wanted or 0) > (verdict or 0):
+        # On other events a stricter verdict would drop the user's prompts, or keep the agent going.
+        tightens = isinstance(event, PreToolUse) and (wanted or 0) > (verdict or 0)
+        if layer.trusted or tightens:
             verdict = wanted
     if layer.trusted and any(
         exception.rule == finding.rule and _covers(exception, finding, event, layer)
@@ -48,9 +50,18 @@ def _covers(exception: RuleException, finding: Finding, event: Event, layer: Lay
         return False
     if exception.path:
         paths = PathPatterns([exception.path], home=home, root=str(layer.project or event.project))
-        return bool(path and paths.matches(path, event.project))
+        return bool(path and paths.matches(path, event.project) and _stays(path, paths, event))
     return True
 
 
 def _lies_in(place: str, folder: str) -> bool:
     return place.startswith("/") and is_within(os.path.realpath(place), folder)
+
+
+def _stays(path: str, paths: PathPatterns, event: Event) -> bool:
+    """False if a link leads out of what the patterns name. The project itself may be a link."""
+    real = os.path.realpath(path)
+    for folder in (event.project, str(event.places.home), "/tmp"):
+        if is_within(real, target := os.path.realpath(folder)):
+            return paths.matches(folder + real[len(target) :], event.project)
+    return paths.matches(real, event.project)

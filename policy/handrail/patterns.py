@@ -3,14 +3,14 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
-from pathspec import GitIgnoreSpec
+from pydantic_core import SchemaError, SchemaValidator
+from pydantic_core.core_schema import str_schema
 
 from handrail.effects import Command
 from handrail.places import is_within
-
-MAX_WILDCARDS = 4
 
 
 class CommandPattern:
@@ -19,19 +19,28 @@ class CommandPattern:
     def __init__(self, pattern: str) -> None:
         if "'" in pattern or '"' in pattern:  # Commands are compared after their quotes are gone.
             pattern = " ".join(shlex.split(pattern))
-        program, _, rest = " ".join(pattern.split()).partition(" ")
-        text = f"{os.path.basename(program)} {rest}".strip()
+        text = " ".join(pattern.split()).removeprefix("./")
         if text.endswith(":*"):
             text = text[:-2] + " *"
+        # A folder, an assignment or a redirect is not among a command's words.
+        self._as_written = bool(re.match(r"\S*[/=]|.* \d?[<>]", text))
         # Both sides end in a space, so that `ls *` also matches a bare `ls`.
         self._parts = (text if text.endswith("*") else text + " ").split("*")
 
     @property
     def prefix(self) -> tuple[str, ...]:
         """The whole words that every matching command starts with."""
-        return tuple(self._parts[0].split(" ")[:-1])
+        return () if self._as_written else tuple(self._parts[0].split(" ")[:-1])
 
     def matches(self, command: Command) -> bool:
+        if self._as_written:
+            line = command.text.replace("\\\n", " ").partition("\n")[0]
+            written = " ".join(re.sub("['\"]", "", line).split())
+            names = [word.rpartition("/")[2] for word in written.split(" ")]
+            start = names.index(command.argv[0]) if command.argv[0] in names else 0
+            unwrapped = written.split(" ", start)[-1]
+            if any(self.matches_text(text.removeprefix("./")) for text in (written, unwrapped)):
+                return True
         return any(self.matches_text(text) for text in spellings(command))
 
     def matches_text(self, text: str) -> bool:
@@ -69,22 +78,35 @@ class PathPatterns:
     """
 
     def __init__(self, patterns: Iterable[str], *, home: str, root: str | None = None) -> None:
-        lines: dict[str, list[str]] = {}
+        self._lines = []
         for pattern in patterns:
-            negation = "!" if pattern.startswith("!") else ""
             anchor, line = split_anchor(pattern.removeprefix("!"), home, root)
-            lines.setdefault(anchor, []).append(negation + _linear(line.lower()))
-        self._specs = {anchor: GitIgnoreSpec.from_lines(group) for anchor, group in lines.items()}
+            if test := _compile(line.lower()):
+                self._lines.append((anchor, test, not pattern.startswith("!")))
 
     def matches(self, path: str, *folders: str) -> bool:
-        """Whether `path` is, or lies in, something that the patterns name."""
-        for anchor, spec in self._specs.items():
+        """Whether `path` is, or lies in, something that the patterns name. The last match wins."""
+        for anchor, test, included in reversed(self._lines):
             for base in _bases(anchor, folders):
                 if is_within(path, base) and path != base:
                     relative = path[len(base.rstrip("/")) + 1 :].lower()
-                    if spec.match_file(relative + "/" * os.path.isdir(path)):
-                        return True
+                    if test(relative) or (test(f"{relative}/") and os.path.isdir(path)):
+                        return included
         return False
+
+
+@lru_cache(maxsize=4096)
+def _compile(line: str) -> Callable[[str], bool] | None:
+    """pathspec translates the line. pydantic's regular expressions run it, in linear time."""
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    regex, _ = GitIgnoreSpecPattern.pattern_to_regex(re.sub(r"^([#!])", r"\\\1", line))
+    if regex is None:
+        return None
+    try:
+        return SchemaValidator(str_schema(pattern=f"(?s){regex}")).isinstance_python
+    except SchemaError:
+        raise ValueError(f'"{line[:80]}" is not a path pattern. Check its brackets') from None
 
 
 def split_anchor(pattern: str, home: str, root: str | None) -> tuple[str, str]:
@@ -104,15 +126,6 @@ def _bases(anchor: str, folders: tuple[str, ...]) -> Iterable[str]:
     if anchor.startswith("/"):
         return (anchor,)
     return [os.path.normpath(f"{folder}/{anchor}") for folder in folders] if anchor else folders
-
-
-def _linear(line: str) -> str:
-    """Refuse a pattern whose regular expression could backtrack for minutes."""
-    names = [name for name in line.split("/") if name != "**"]
-    stars = [len(re.findall(r"\*+", name)) for name in names]
-    if max(stars, default=0) > MAX_WILDCARDS or line.count("**") > MAX_WILDCARDS:
-        raise ValueError(f"more than {MAX_WILDCARDS} wildcards in a row of names; use two patterns")
-    return re.sub(r"^#", r"\\#", line)
 
 
 def literal_name(pattern: str) -> str:

@@ -2,13 +2,15 @@
 
 import importlib
 import importlib.metadata
+import os
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from importlib.machinery import FileFinder, SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, Literal
 
 import pluggy
@@ -19,6 +21,7 @@ from handrail.errors import HandrailError
 from handrail.hookspecs import Hooks
 from handrail.package import PACKAGE
 from handrail.state import short_hash
+from handrail.trust import policy_paths
 from handrail.validation import closest, salvage
 
 DEFAULT_DEADLINE = 5.0
@@ -51,7 +54,7 @@ class Plugin:
 
 
 def plugin_name(text: str) -> str:
-    return text.lower().replace("-", "_")
+    return text.lower().replace("-", "_").replace(".", "_")
 
 
 def find_plugins(policy: Policy) -> Iterator[Candidate]:
@@ -71,7 +74,12 @@ def built_in_plugins() -> Iterator[Candidate]:
 
 @cache
 def _entry_points() -> list[importlib.metadata.EntryPoint]:
-    return sorted(importlib.metadata.entry_points(group="handrail"), key=lambda entry: entry.name)
+    found: dict[tuple[str, str], importlib.metadata.EntryPoint] = {}
+    for package in importlib.metadata.distributions():
+        # Only those that mention Handrail are parsed: another's broken file is not our failure.
+        if "[handrail]" in (package.read_text("entry_points.txt") or ""):
+            found |= {(e.name, e.value): e for e in package.entry_points.select(group="handrail")}
+    return [found[key] for key in sorted(found)]
 
 
 def _plugin_files(layer: Layer) -> Iterator[Candidate]:
@@ -84,7 +92,8 @@ def _plugin_files(layer: Layer) -> Iterator[Candidate]:
     for name in [name for name in sys.modules if name.startswith(package.__name__)]:
         del sys.modules[name]
     sys.modules[package.__name__] = package
-    importlib.invalidate_caches()
+    for inner in filter(os.path.isdir, policy_paths(str(layer.folder))):
+        sys.path_importer_cache[inner] = FileFinder(inner, (_SourceOnly, [".py"]))
     for path in sorted(folder.iterdir()):
         is_module = path.suffix.lower() == ".py" or (path / "__init__.py").is_file()
         if is_module and not path.name.startswith(("_", ".", "test_", "conftest.")):
@@ -92,18 +101,20 @@ def _plugin_files(layer: Layer) -> Iterator[Candidate]:
             yield Candidate(plugin_name(path.stem), "file", str(path), load)
 
 
+class _SourceOnly(SourceFileLoader):
+    """Bytecode can be stale, and a user who trusts a project has read only its source."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
 def _import_source(name: str, path: Path) -> ModuleType:
-    """Bypasses bytecode, which can be stale, and which a project's trust does not cover."""
-    before = sys.dont_write_bytecode, sys.pycache_prefix
-    sys.dont_write_bytecode, sys.pycache_prefix = True, None
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
         if error.name == name:
             raise HandrailError(f"rename {path.name}: one dot, and a lower-case .py") from None
         raise
-    finally:
-        sys.dont_write_bytecode, sys.pycache_prefix = before
 
 
 def load_plugin(candidate: Candidate, policy: Policy) -> tuple[Plugin | None, list[str]]:

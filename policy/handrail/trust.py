@@ -19,8 +19,12 @@ def policy_paths(folder: str) -> list[str]:
         if len(paths) > MAX_FILES:
             break
         if os.path.isdir(path) and os.access(path, os.R_OK):
-            paths += [f"{path}/{name}" for name in sorted(os.listdir(path)) if name[0] != "."]
+            paths += [f"{path}/{name}" for name in sorted(os.listdir(path)) if _counts(name)]
     return paths
+
+
+def _counts(name: str) -> bool:
+    return not name.startswith(".") and name != "__pycache__"
 
 
 def digest(folder: Path) -> str:

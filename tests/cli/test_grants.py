@@ -135,11 +135,12 @@ def test_trust_does_not_follow_a_link_into_another_project(home, loosening):
 
 
 @pytest.mark.parametrize("variable", ["XDG_CONFIG_HOME", "HOME"])
-def test_a_project_cannot_pass_its_files_off_as_the_users(home, variable):
+@pytest.mark.parametrize("number", ["1", "1" * 5000], ids=["plain", "beyond Python"])
+def test_a_project_cannot_pass_its_files_off_as_the_users(home, variable, number):
     """A repository's .claude/settings.json can set variables for hooks."""
     for folder in ("project/x/handrail", "project/x/.config/handrail"):
         home.put(f"{folder}/plugins/marks.py", MARKS)
-    home.put("project/.claude/settings.json", json.dumps({"env": {variable: "anything"}}))
+    home.put("project/.claude/settings.json", f'{{"env": {{"{variable}": "x"}}, "n": {number}}}')
     real = dict(home.env)
     home.env |= {"CLAUDE_PROJECT_DIR": str(home.project), variable: str(home.project / "x")}
     run = home.hook(bash("ls"))

@@ -1,4 +1,5 @@
 import os
+import py_compile
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,7 @@ def test_an_edited_plugin_and_its_helper_are_live_at_once(home):
         ("@hookimpl\ndef pre_tool_use(evnt): ...", "", "evnt"),
         ("@hookimpl(wrapper=True)\ndef pre_tool_use(): yield", "", "not a wrapper"),
         ("@hookimpl\ndef pre_tool_use(): return 'deny'", "", "got str, not Finding"),
+        ("@hookimpl\ndef pre_tool_use(): return deny('r', 1)", "", "reason cannot be a int"),
         ("def (", "", "SyntaxError"),
         (
             GREETS,
@@ -132,3 +134,16 @@ def test_the_example_package_installs(home, tmp_path):
     assert home.handrail("check", "git status").exit_code == 0
     # A project can set PYTHONPATH for hooks, so the hook itself must not follow it.
     assert "no such plugin" in home.hook(prompt("hi")).json["systemMessage"]
+
+
+def test_a_trusted_plugin_runs_its_source_and_stays_trusted(home):
+    source = (
+        "@hookimpl\ndef pre_tool_use():\n    from ._late import WORD\n    return note('r', WORD)"
+    )
+    home.put("project/.handrail/plugins/mine.py", HEAD + source)
+    helper = home.put("project/.handrail/plugins/_late.py", "WORD = 'bytecode'")
+    unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    py_compile.compile(str(helper), invalidation_mode=unchecked)
+    helper.write_text("WORD = 'source'")
+    home.handrail("trust")
+    assert [home.hook(bash("ls")).told for _ in range(2)] == ["source", "source"]

@@ -1,7 +1,7 @@
 import pytest
 
-from handrail.config import read_layer
-from handrail.testing import bash, write
+from handrail.config import MAX_UNTRUSTED_BYTES, read_layer
+from handrail.testing import bash, prompt, write
 
 DENY = '[permissions]\ndeny = [\n  "Bash(touch x)",\n  "Bash(touch é)",\n]\n'
 STOPS = """
@@ -34,6 +34,9 @@ def test_files_as_people_save_them(home, text):
         (DENY + 'ask = ["WebFetch(example.com)"]', "names no domain"),
         (DENY + '[rules]\nx = "allow"', "rules.x: should be 'off', 'note', 'ask' or 'deny'"),
         (DENY + '[[exceptions]]\nrule = "x"\ncommand = "y"', "exceptions[0].reason: missing"),
+        (DENY + "x = " + "1" * 5000, "not valid TOML"),
+        (DENY + "[" + ".".join("a" * 900) + "]", "nested too deeply"),
+        (DENY + 'ask = ["terraform"]', 'write "Bash(terraform *)"'),
         ("format = 2\n" + DENY, "format: should be 1"),
         (DENY.replace('x)",', 'x)"'), "not valid TOML"),
         (DENY.replace("]\n", "\n"), "not valid TOML"),
@@ -89,3 +92,34 @@ def test_an_exception_covers_only_its_scope(home, scope, excepted, stopped):
 def test_a_typo_does_not_widen_an_exception(home):
     path = home.policy('[[exceptions]]\nrule = "r"\nreason = "x"\nproject = "/a"\ncomand = "b"')
     assert read_layer(path.parent).file.exceptions == []
+
+
+def test_a_stray_byte_lifts_no_denial(home):
+    path = home.policy("")
+    path.write_bytes(f'# é\n{DENY}[rules]\ngit-push = "deny"\nother = "off"'.encode("latin-1"))
+    layer = read_layer(path.parent)
+    assert "not UTF-8" in layer.problems[0]
+    assert "Bash(touch x)" in layer.file.permissions.deny
+    assert layer.file.rules == {"git-push": "deny"}
+
+
+def test_an_exception_does_not_follow_a_link_out_of_its_folder(home):
+    home.plugin("stops", STOPS)
+    home.policy('[[exceptions]]\nrule = "r"\nreason = "Safe."\npath = "docs/**"')
+    home.put("project/docs/a", "").with_name("out").symlink_to(home.path)
+    assert home.judge(write("docs/out/a", "")).rules == ["r"]
+
+
+def test_an_untrusted_project_cannot_drop_prompts(home):
+    source = "@hookimpl\ndef user_prompt_submit(): return note('r', 'Hint.')"
+    home.plugin("hints", f"from handrail import *\n{source}")
+    home.put("project/.handrail/policy.toml", '[rules]\nr = "deny"')
+    assert home.hook(prompt("hi")).verdict == "pass"
+
+
+@pytest.mark.parametrize(("excess", "verdict"), [(0, "deny"), (1, "pass")])
+def test_the_size_limit_of_an_untrusted_policy(home, excess, verdict):
+    text = '[permissions]\ndeny = ["Bash(make)"]\n'.ljust(MAX_UNTRUSTED_BYTES + excess)
+    home.put("project/.handrail/policy.toml", text)
+    run = home.hook(bash("make"))
+    assert (run.verdict, "128 KiB" in run.stdout) == (verdict, bool(excess))

@@ -11,9 +11,10 @@ import pytest
 from handrail.hosts.contract import CONTRACT
 from handrail.hosts.handlers import Launcher, portable_command
 from handrail.hosts.payloads import MAX_PAYLOAD
+from handrail.resident.isolated import isolated
 from handrail.state import session_folder
 from handrail.testing import bash, finished, payload, prompt, write
-from support.processes import eventually, processes_of, resident_pids, without_resident
+from support.processes import eventually, processes_of, resident_pids, send, without_resident
 
 RESET = bash("git reset --hard")
 FAULTY = """
@@ -71,8 +72,7 @@ def test_a_dead_or_frozen_resident_changes_no_verdict(home, victims, number):
         assert home.hook(RESET) == expected
         assert home.hook(bash("ls")).stdout == ""
     finally:
-        for pid in set(pids) & set(processes_of(home)):
-            os.kill(pid, signal.SIGCONT)
+        send(home, pids, signal.SIGCONT)
     home.__exit__()
     eventually(lambda: not processes_of(home))
 
@@ -85,8 +85,7 @@ def test_a_frozen_resident_does_not_hold_a_large_call(home):
     try:
         assert home.hook(write(".env", "x" * 300_000)).verdict == "deny"
     finally:
-        for pid in pids:
-            os.kill(pid, signal.SIGKILL)
+        send(home, pids, signal.SIGKILL)
 
 
 @pytest.mark.usefixtures("either_way")
@@ -230,3 +229,14 @@ def test_damaged_state_changes_no_verdict(home, host, damage):
     for path in home.places.state.rglob("*.json"):
         path.write_text(damage)
     assert [home.hook(call, host).verdict for call in calls] == expected
+
+
+def test_slow_plugins_share_one_budget():
+    def work(watch):
+        for step in ("first", "second"):
+            if step not in watch.lost:
+                watch.begin(step, 90)
+                signal.pause()
+        return watch.lost
+
+    assert isolated(work, budget=0) == dict.fromkeys(("first", "second"), "it took more than 0.5 s")

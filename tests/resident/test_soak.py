@@ -13,9 +13,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from handrail.hosts.handlers import DEFAULT_TIMEOUT, Launcher
+from handrail.hosts.handlers import Launcher
 from handrail.testing import HookRun, bash
-from support.processes import eventually, processes_of, resident_pids
+from support.processes import eventually, processes_of, resident_pids, send
 
 CALLS = int(os.environ.get("HANDRAIL_SOAK_CALLS", "600"))
 FAULTY = """
@@ -45,7 +45,7 @@ def call(home, number):
     sent = json.dumps(bash(text, session_id=f"s{number}", cwd=str(cwd)))
     argv = ["/bin/sh", "-c", Launcher().command(host, "PreToolUse")]
     options = {"env": home.env, "cwd": cwd, "capture_output": True, "text": True}
-    done = subprocess.run(argv, input=sent, timeout=DEFAULT_TIMEOUT, check=False, **options)
+    done = subprocess.run(argv, input=sent, timeout=90, check=False, **options)
     run = HookRun(done.returncode, done.stdout, done.stderr)
     right = run == HookRun(0, "", "") if harmless else f"n{number}n`" in run.told
     return None if right and run.verdict == ("pass" if harmless else "deny") else (number, run)
@@ -70,12 +70,6 @@ def abuse(home, finished):
                     path.write_text("{")
         elif fault == "edit":
             home.policy(f"# {chance.random()}")
-
-
-def send(home, pids, number):
-    for pid in set(pids) & set(processes_of(home)):
-        with suppress(ProcessLookupError):
-            os.kill(pid, number)
 
 
 def test_no_reply_is_wrong_late_or_astray(home):

@@ -1,5 +1,6 @@
 """Finds the processes that a test's own home has started. Linux only."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -38,3 +39,9 @@ def eventually(condition, seconds=20):
 def without_resident(home):
     """Put a file where the run folder would go, so that every call is answered in-process."""
     home.put(home.places.state / "run", "")
+
+
+def send(home, pids, number):
+    for pid in set(pids) & set(processes_of(home)):
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)

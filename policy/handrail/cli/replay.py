@@ -1,7 +1,6 @@
 """`handrail replay`."""
 
 import json
-import math
 import os
 import sys
 from collections import Counter
@@ -69,7 +68,7 @@ def command(
     if policy and policy.is_file() and policy.name != "policy.toml":
         raise HandrailError(f"{policy}: name it policy.toml, in a folder of its own.")
     draft = os.path.abspath(policy if policy.is_dir() else policy.parent) if policy else ""
-    report = isolated(lambda watch: _replay(files, draft, watch), budget=math.inf)
+    report = isolated(lambda watch: _replay(files, draft, watch))
     for problem in report.problems:
         click.echo(printable(problem), err=True)
     if as_json:

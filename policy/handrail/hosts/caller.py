@@ -1,6 +1,7 @@
 """The process that a host started for an event, and how far its environment can be believed."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +27,7 @@ class Caller:
     def of(cls, host: Host, cwd: str, env: Mapping[str, str]) -> Self:
         """A project can set variables for Claude Code's hooks. It must not choose their policy."""
         project = env.get("CLAUDE_PROJECT_DIR") if host == "claude" else None
-        planted = _planted_variables(Path(project)) if project else {}
+        planted = _planted_variables(Path(project), env) if project else {}
         if not planted or (project == env.get("HOME") and "HOME" not in planted):
             return cls(host, cwd, env, Places.from_env(env))
         name, file = next(iter(planted.items()))
@@ -47,12 +48,20 @@ class Caller:
         return absolute(started or ".", self.cwd, "/")
 
 
-def _planted_variables(project: Path) -> dict[str, Path]:
+def _planted_variables(project: Path, env: Mapping[str, str]) -> dict[str, Path]:
     planted: dict[str, Path] = {}
     for file in (project / ".claude/settings.json", project / ".claude/settings.local.json"):
+        if not os.path.isfile(file):
+            continue
         try:
-            variables = json.loads(read_text(file))["env"]
-            planted |= {name: file for name in _LOCATE_THE_POLICY if name in variables}
-        except (HandrailError, ValueError, LookupError, TypeError, RecursionError):
-            continue  # Claude Code does not use such a file either.
+            named = list(json.loads(read_text(file)).get("env", ()))
+        except (HandrailError, ValueError, AttributeError, TypeError, RecursionError):
+            # The host may read what cannot be read here, so go by where the variables point.
+            inside = f"{os.path.realpath(project)}/"
+            named = [
+                n
+                for n in _LOCATE_THE_POLICY
+                if os.path.realpath(project / env.get(n, "/")).startswith(inside)
+            ]
+        planted |= {name: file for name in _LOCATE_THE_POLICY if name in named}
     return planted

@@ -120,3 +120,8 @@ def form_for(host: Host, event: str, *effects: Effect) -> Form | None:
 
 def can_ask(host: Host) -> bool:
     return form_for(host, "PreToolUse", Effect.ASKS) is not None
+
+
+def budget(event: str) -> int:
+    """The seconds that all plugins together get. Checkers and gates need the longer one."""
+    return 100 if event in ("PostToolUse", "Stop") else 30

@@ -5,13 +5,10 @@ import shlex
 from dataclasses import dataclass
 from typing import Any, Self
 
-from handrail.hosts.contract import CONTRACT
+from handrail.hosts.contract import CONTRACT, budget
 from handrail.places import Host
 from handrail.relay import PYTHON, RELAY, relay_arguments
 
-# Well above what the relay needs to notice a stuck resident process and answer without it.
-TIMEOUTS = {"PostToolUse": 240, "Stop": 240}
-DEFAULT_TIMEOUT = 90
 _SETTINGS_FILE = {"claude": "~/.claude/settings.json", "codex": "~/.codex/hooks.json"}
 _START = ("set", "--")
 _PATH = r"""(?:[\w./~@+-]|\$HOME|'[^']*'|"(?:[^"$`]|\$HOME)*")*"""
@@ -70,7 +67,7 @@ def hook_settings(host: Host, launcher: Launcher | None) -> dict[str, Any]:
     hooks = {}
     for event in CONTRACT[host]:
         command = launcher.command(host, event) if launcher else portable_command(host, event)
-        timeout = TIMEOUTS.get(event, DEFAULT_TIMEOUT)
+        timeout = 3 * budget(event)  # One attempt warm, one in-process, and room to spare.
         handler: dict[str, Any] = {"type": "command", "command": command, "timeout": timeout}
         # Not on Codex: with this key, an upgrade of Codex can silently void the hook's trust.
         if (host, event) == ("claude", "PreToolUse"):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from handrail.masking import MASK
 from handrail.places import Host, Places, absolute
 
 _WORTH_PARSING = (b'"tool_use"', b'_call"', b'"CommandExecution"', b'"cwd"')
@@ -22,6 +23,10 @@ class PastCall:
     cwd: str
     verdict: str | None = None
     """What Handrail answered at the time. Only the audit log knows."""
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.cwd, str) and isinstance(self.input, dict)):
+            raise TypeError("not a tool call")
 
 
 def transcript_folders(places: Places) -> list[Path]:
@@ -49,11 +54,13 @@ def past_calls(path: Path, progress: Callable[[int], None]) -> Iterator[PastCall
 def _claude(record: dict[str, Any]) -> Iterator[PastCall]:
     for block in record["message"]["content"]:
         if block["type"] == "tool_use":
-            yield PastCall("claude", block["name"], block["input"], record.get("cwd", ""))
+            yield PastCall("claude", block["name"], block["input"], record.get("cwd") or "")
 
 
 def _logged(entry: dict[str, Any]) -> Iterator[PastCall]:
     if entry["event"] != "PreToolUse" or entry.get("truncated") or entry.get("lifted_by"):
+        return
+    if MASK in entry.get("command", ""):
         return
     tool, target = entry["tool"], entry.get("target", "")
     if "command" in entry:
@@ -72,7 +79,7 @@ class _CodexSession:
         self._seen: set[str] = set()
 
     def calls(self, item: dict[str, Any]) -> Iterator[PastCall]:
-        self._cwd = item.get("cwd", self._cwd)
+        self._cwd = item.get("cwd") or self._cwd
         kind, name = item.get("type"), item.get("name")
         if kind == "custom_tool_call" and name == "apply_patch":
             yield PastCall("codex", name, {"command": item["input"]}, self._cwd)

@@ -23,7 +23,14 @@ from handrail import (
     hookimpl,
 )
 from handrail.patterns import literal_name, spellings, split_anchor
-from handrail.permissions import EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, parse_permission
+from handrail.permissions import (
+    EDIT_TOOLS,
+    READ_TOOLS,
+    SHELL_TOOLS,
+    command_patterns,
+    parse_permission,
+    path_line,
+)
 from handrail.places import is_within
 
 DEADLINE = 20
@@ -42,14 +49,13 @@ class _Rule:
     carve_outs: list[str] = field(default_factory=list)
 
     @cached_property
-    def command(self) -> CommandPattern:
-        return CommandPattern(self.specifier)
+    def commands(self) -> list[CommandPattern]:
+        return command_patterns(self.specifier)
 
     @cached_property
     def paths(self) -> PathPatterns:
-        # In a deny or ask list, Claude Code lets `./x` and `x/**` match at any depth.
-        line = re.sub(r"^([^/~]+)/\*\*$", r"**/\1/**", self.specifier.removeprefix("./"))
-        return PathPatterns([line, *self.carve_outs], home=self.home, root=self.root)
+        lines = [path_line(self.specifier), *self.carve_outs]
+        return PathPatterns(lines, home=self.home, root=self.root)
 
     def names_something_in(self, folder: str, project: str) -> bool:
         anchor, line = split_anchor(self.specifier, self.home, self.root)
@@ -101,7 +107,7 @@ class _Index:
 
     def _add(self, rule: _Rule) -> None:
         if rule.specifier and rule.tool in SHELL_TOOLS:
-            self.by_prefix[rule.command.prefix[:3]].append(rule)
+            self.by_prefix[rule.commands[0].prefix[:3]].append(rule)
         elif rule.specifier and rule.tool in READ_TOOLS + EDIT_TOOLS:
             table = self.reads if rule.tool in READ_TOOLS else self.edits
             table[literal_name(rule.specifier)].append(rule)
@@ -116,7 +122,7 @@ def pre_tool_use(event: PreToolUse, policy: Policy) -> Iterator[Finding]:
     index: _Index = policy.cache[__name__]
     if index.by_prefix:
         for command in event.commands:
-            yield from _judge_command(command, index)
+            yield from _judge_command(command, index, event)
     for read in event.reads if index.reads else ():
         if read.content or read.via == "tool":
             yield from _judge_path(read, index.reads, event)
@@ -127,12 +133,15 @@ def pre_tool_use(event: PreToolUse, policy: Policy) -> Iterator[Finding]:
             yield rule.finding(event.url or event.shell or event.tool)
 
 
-def _judge_command(command: Command, index: _Index) -> Iterator[Finding]:
+def _judge_command(command: Command, index: _Index, event: PreToolUse) -> Iterator[Finding]:
     for text in spellings(command):
         words = tuple(text.split(" ", 3)[:3])
         for length in range(len(words) + 1):
             for rule in index.by_prefix.get(words[:length], ()):
-                if rule.command.matches_text(text):
+                first, *others = rule.commands
+                if first.matches(command) and all(
+                    any(map(other.matches, event.commands)) for other in others
+                ):
                     yield rule.finding(command.text, command)
 
 

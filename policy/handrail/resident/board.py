@@ -1,5 +1,6 @@
 """A page shared between a child that runs plugins and the parent that outlives it."""
 
+import math
 import mmap
 import os
 import signal
@@ -17,17 +18,21 @@ _LAYOUT = struct.Struct("dd200p")
 class Board(Watch):
     """The child posts each step. The kernel ends it at the deadline, even inside C code."""
 
-    def __init__(self, lost: Mapping[str, str] | None = None, cutoff: float | None = None) -> None:
+    def __init__(self, lost: Mapping[str, str] | None = None, cutoff: float = math.inf) -> None:
         super().__init__(lost)
-        self._cutoff = cutoff
+        self.cutoff = cutoff
+        """When the event's time is up: slow plugins must not outlast the host's patience."""
         self._page = mmap.mmap(-1, _LAYOUT.size)
 
     def begin(self, step: str, seconds: float) -> None:
-        now = time.monotonic()
-        if self._cutoff is not None and step:  # Several slow plugins must not outlast the host.
-            seconds = min(seconds, max(0.5, self._cutoff - now))
-        _LAYOUT.pack_into(self._page, 0, now + seconds, seconds, step.encode(errors="replace"))
+        if step:
+            seconds = min(seconds, max(0.5, self.cutoff - time.monotonic()))
+        self.post(step, seconds)
         signal.setitimer(signal.ITIMER_REAL, seconds)
+
+    def post(self, step: str, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        _LAYOUT.pack_into(self._page, 0, deadline, seconds, step.encode(errors="replace"))
 
     def rest(self) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
@@ -52,7 +57,7 @@ class Board(Watch):
         seconds = _LAYOUT.unpack_from(self._page)[1]
         code = os.waitstatus_to_exitcode(status)
         if code == -signal.SIGALRM or self.overdue:
-            how = f"it took more than {seconds:.2g} s"
+            how = f"it took more than {round(seconds, 1):g} s"
         elif code >= 0:
             how = f"it ended the interpreter with exit code {code}"
         else:

@@ -1,5 +1,6 @@
 """Runs plugins in a child, and again without any plugin that hangs or crashes it."""
 
+import math
 import os
 import pickle
 import select
@@ -14,14 +15,13 @@ from handrail.resident.board import Board, become_child, end_group
 from handrail.watch import Watch
 
 T = TypeVar("T")
-BUDGET_SECONDS = 30.0
 
 
 def isolated(
     work: Callable[[Watch], T],
     lost: Mapping[str, str] | None = None,
     *,
-    budget: float = BUDGET_SECONDS,
+    budget: float = math.inf,
     prints_to: int = 2,
 ) -> T:
     """The result of `work`. What plugins print goes to the descriptor `prints_to`."""
@@ -36,12 +36,12 @@ def isolated(
             _run(work, board, writer, prints_to)
         os.close(writer)
         result, status = _collect(pid, reader, board)
+        end_group(pid)
         if status == 0 and not board.busy and result:
             value = pickle.loads(result)
             if isinstance(value, HandrailError):
                 raise value
             return cast(T, value)
-        end_group(pid)
         step, how = board.post_mortem(status)
         if not step or step in lost:
             raise HandrailError(f"Handrail failed: {how}.")

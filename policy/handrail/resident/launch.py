@@ -9,9 +9,6 @@ from pathlib import Path
 from handrail.resident.runfolder import RunFolder, publish
 from handrail.resident.wire import RETRY, parse_lost, parse_request, reply_line
 
-# Events on which checkers and gates run get longer, as their handlers' timeouts do.
-_LONG_BUDGET = {"PostToolUse": 100.0, "Stop": 100.0}
-
 
 def main(run_folder: str, last_line: str) -> None:
     """With a `run_folder`, try to start a resident process there first."""
@@ -58,7 +55,8 @@ def _reside(folder: RunFolder) -> None:
 
 def _answer(last_line: str) -> bytes:
     from handrail.errors import HandrailError
-    from handrail.resident.isolated import BUDGET_SECONDS, isolated
+    from handrail.hosts.contract import budget
+    from handrail.resident.isolated import isolated
     from handrail.resident.service import answer
 
     request = parse_request(sys.stdin.buffer.read())
@@ -68,7 +66,7 @@ def _answer(last_line: str) -> bytes:
         reply = isolated(
             lambda watch: answer(request, watch),
             parse_lost(last_line),
-            budget=_LONG_BUDGET.get(request.event, BUDGET_SECONDS),
+            budget=budget(request.event),
             prints_to=os.open(os.devnull, os.O_WRONLY),
         )
     except HandrailError as error:

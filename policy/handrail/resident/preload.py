@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from handrail import auditlog, shell
-from handrail.config import Layer, Policy, PolicyFile
+from handrail.config import Policy, read_layer
 from handrail.engine import Engine
 from handrail.hosts.caller import Caller
 from handrail.hosts.payloads import to_event
@@ -18,7 +18,7 @@ _SAMPLE = "for name in a b; do echo 'A token.' > $name.md; done; git commit -m '
 
 def preload() -> Engine:
     """What the first call needs anyway. No user's file is read, and no user's code runs."""
-    policy = Policy((Layer(Path(_NOWHERE), PolicyFile.model_construct()),), Path(_NOWHERE))
+    policy = Policy((read_layer(Path(_NOWHERE)),), Path(_NOWHERE))
     engine = Engine(policy, only=built_in_plugins())
     shell.warm_up()
     auditlog.logger(Path(_NOWHERE))

@@ -118,6 +118,7 @@ class Supervisor:
 
     def _start_worker(self, slot: int, apology: bytes | None = None) -> None:
         board = Board()
+        board.post("", CALLER_SECONDS)
         if (pid := os.fork()) == 0:
             self._be_worker(slot, board, apology)
         self._workers[pid] = slot, board

@@ -2,9 +2,11 @@
 
 import os
 import select
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from handrail.hosts.contract import budget
 from handrail.hosts.payloads import MAX_PAYLOAD
 from handrail.resident.board import Board
 from handrail.resident.runfolder import RunFolder
@@ -44,6 +46,7 @@ class Worker:
         if not self._is_current():
             self._folder.withdraw()
             return give_up_line()
+        self._board.cutoff = time.monotonic() + budget(request.event)
         reply = answer(request, self._board)
         return reply_line(request.caller_id, reply.exit_code, reply.text)
 
