@@ -6,7 +6,8 @@ from functools import cache
 MASK = "***"
 
 TOKENS = (
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|dop_v1_|shpat_|whsec_|xapp-)[\w-]{16,}",
+    r"\b(?:gh[pousr]_|github_pat_|glpat-|dop_v1_|shpat_|whsec_|xapp-)[\w-]{16,}",
+    r"\b(?:npm_|pypi-|hf_)[A-Za-z0-9]{16}[\w-]*",  # Many plain names start so too.
     r"\b(?:sk|rk)[-_](?:live_|test_)?(?=[\w-]{0,80}[A-Z0-9])[\w-]{16,}",
     r"\bxox[a-z]-[\w-]{10,}",
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",

@@ -62,6 +62,7 @@ def test_secrets_are_masked(template):
     "text",
     [
         "git log -p --author=me",
+        "python hf_transformers_wrapper.py $npm_package_version_number",
         'TOKEN="$(git push)"; ls',
         "sorted(items, key=len); monkey = 1; passed = 2; bypass = 3",
         "mkdir -p tokens && grep -rn password src/",
