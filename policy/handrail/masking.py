@@ -1,6 +1,7 @@
 """Keeps secrets and control characters out of what is stored or shown."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 MASK = "***"
@@ -16,6 +17,9 @@ TOKENS = (
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\s\S]*?(?:-----END [A-Z ]{0,50}-----|\Z)",
 )
 """Secrets that can be told by their shape alone."""
+PLACEHOLDER = r"(?i)example|sample|your|dummy|fake|placeholder|redacted|changeme|x{6}|0{12}"
+# A long name in snake or camel case can start as a token does.
+RANDOM = r"(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{16}|[A-Z]{16}|[A-Za-z]{24}"
 
 _NAME = (
     r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|signature|(?<![a-z])(?:pass|pwd|sig)"
@@ -88,6 +92,25 @@ def mask(text: str, *, shapes_only: bool = False) -> str:
             if not present.isdisjoint(hints.split()):
                 text = _pattern(before, secret).sub(rf"\1{MASK}", text)
     return text
+
+
+def lines_with_tokens(text: str) -> Iterator[int]:
+    """Counted from 0, once for each token that is no sample."""
+    # One by one, and without a leading boundary, `re` can skip ahead to a shape's first letter.
+    if not (shapes := [shape for shape in TOKENS if re.search(shape.removeprefix(r"\b"), text)]):
+        return
+    index = position = 0
+    for token in re.finditer("|".join(shapes), text):
+        index += text.count("\n", position, token.start())
+        position = token.start()
+        if _is_real(token[0]):
+            yield index
+
+
+def _is_real(token: str) -> bool:
+    if token.startswith("-----"):  # Code that handles keys names the header too.
+        return bool(re.search(r"[A-Za-z0-9+/]{40}", token[:400]))
+    return bool(re.search(RANDOM, token)) and not re.search(PLACEHOLDER, token)
 
 
 def printable(text: str) -> str:
