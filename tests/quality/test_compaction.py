@@ -22,6 +22,7 @@ def test_requests_files_and_open_failures_come_back(session):
     session.pretend("pytest", "collected 3\nE   ValueError: bad size\n1 failed in 0.1s", 1)
     session.pretend("make", "make: no rule", 2)
     session.pretend("make")
+    session.pretend("cat typo.py", "cat: typo.py: No such file or directory", 1)
     session.prompt("Keep the old signature.")
     assert compact(session).splitlines()[1:] == [
         "The user's first and latest requests:",

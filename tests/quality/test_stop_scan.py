@@ -317,8 +317,10 @@ def test_rewriting_the_users_commits_does_not_make_their_lines_new(claude, comma
 
 
 @pytest.mark.parametrize("name", ["hf_transformers_wrapper.py", "data/api_key=1/load.py"])
-def test_a_name_that_looks_like_a_secret_is_scanned(claude, name):
-    claude.commit({})
+@pytest.mark.parametrize("project", ["project", "sk-learn-course-2024-final"])
+def test_a_name_that_looks_like_a_secret_is_scanned(claude, project, name):
+    claude.project = claude.home.project = claude.home.path / project
+    claude.commit({"a.txt": ""})
     claude.start()
     claude.write(name, "breakpoint()\n")
     assert claude.stop().rules == ["debug-leftover"]

@@ -5,7 +5,7 @@ import re
 
 from handrail.instructions.loaded import Loaded, Site
 from handrail.instructions.memory import MAX_LINES, MAX_SIZE
-from handrail.masking import TOKENS, mask
+from handrail.masking import PLACEHOLDER, RANDOM, lines_with_tokens, mask
 from handrail.patterns import PathPatterns
 from handrail.places import Host
 from handrail.router.discovery import discover
@@ -14,7 +14,7 @@ _TRIGGERS = {
     "Use when": r"\buse (?:this skill |this |it )?when",
     "Do not use for": r"\b(?:do not|don['\u2019]t) use (?:this skill |this |it )?(?:for|when)",
 }
-_PLACEHOLDER = re.compile(r"example|your|xxx|dummy|sample|changeme|[<>${}…]|\.\.\.", re.I)
+_NAMES_A_PASSWORD = re.compile(r"pass|pwd|secret|://|api.?key|_token|token=", re.I)
 
 
 def check_length(site: Site, file: Loaded) -> None:
@@ -27,23 +27,21 @@ def check_length(site: Site, file: Loaded) -> None:
 
 
 def check_secrets(site: Site, file: Loaded) -> None:
-    for number, line in enumerate(file.text.split("\n"), 1):
-        if (masked := mask(line)) != line and _is_real(line, masked):
+    tokens = set(lines_with_tokens(file.text))
+    for index, line in enumerate(file.text.split("\n")):
+        if index in tokens or _has_a_password(line):
             message = "this looks like a secret, and goes to the model. Remove it and rotate it."
-            site.error("secret", file.path, number, message)
+            site.error("secret", file.path, index + 1, message)
 
 
-def _is_real(line: str, masked: str) -> bool:
-    """Masking errs on the safe side. Here "token: see the vault" must not count."""
-    if any(not _PLACEHOLDER.search(found) for found in re.findall("|".join(TOKENS), line)):
-        return True
-    hidden = set(re.split(r"[\s`\"'=:@]+", line)) - set(re.split(r"[\s`\"'=:@]+", masked))
+def _has_a_password(line: str) -> bool:
+    """Masking errs on the safe side. Here "token: ES256-signed" must not count."""
+    words, shown = (set(re.split(r"[\s`\"'=:@]+", text)) for text in (line, mask(line)))
     return any(
-        len(word) >= 8
-        and re.search(r"\d", word)
-        and re.search(r"[a-z]", word, re.I)
-        and not (_PLACEHOLDER.search(word) or word.startswith(("/", "~", ".")))
-        for word in hidden
+        re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[^/~.].{7,}", word)
+        and not re.search(rf"{PLACEHOLDER}|xxx|[<>${{}}…]|\.\.\.", word)
+        and (re.search(RANDOM, word) or _NAMES_A_PASSWORD.search(line))
+        for word in words - shown
     )
 
 

@@ -25,6 +25,11 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _INERT = re.compile(r"(?<![`\\])(`++).+?(?<!`)\1(?!`)|<!--.*?(?:-->|\Z)|!\[[^][]*+\]", re.S)
 # An import opens a word, or the text of emphasis, a link or an HTML element.
 _IMPORT = re.compile(r"(?:(?<![^\s*[>])|(?<=\b_))@((?:~/|[A-Za-z0-9._/-])(?:\\ |[^\s\\*\]<])*)")
+_FILE_NAME = re.compile(
+    r"^(?:~|\.{0,2})/|/.*\.[a-z]\w{0,7}$|\.(?:md[xc]?|markdown|txt|rst|json|ya?ml|toml|ini|cfg|xml"
+    r"|[jt]sx?|py|rb|rs|go|sh|sql|css|html)$",
+    re.I,
+)
 _PUNCTUATION = ".,:;!?)_"
 
 
@@ -43,8 +48,8 @@ class Import:
 
     @property
     def looks_like_a_file(self) -> bool:
-        """False for `@alice` or `@types/node`, which are no mistake when nothing is there."""
-        return bool(re.search(r"^(?:~|\.{0,2})/|\.[A-Za-z]\w{0,7}$", self.target))
+        """False for `@jane.doe`, `@types/node` or `@app.route`, which name no missing file."""
+        return bool(_FILE_NAME.search(self.target))
 
 
 def find_imports(text: str) -> list[Import]:

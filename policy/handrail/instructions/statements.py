@@ -30,6 +30,10 @@ _FILLER = re.compile(
     "please|always|must|should|make|sure|ensure|remember|important|note|do|does|with|"
     "l[ea]?|les|une?|des?|du?|en|et|il|faut|toujours|pas|vous|tu"
 )
+_EVERYWHERE = re.compile(
+    r"\b(?:(?:in|for|across|throughout|dans) (?:this|the|our|ce|le) "
+    r"(?:project|repo(?:sitory)?|codebase|projet|dépôt)|under any circumstances|anywhere)\b"
+)
 _TOKEN = re.compile(r"`[^`]+`|[\w@./*-]*\w[*/]*")
 # Code spans are passed over whole, so that a full stop inside one ends no sentence.
 _SENTENCE = re.compile(r"\S(?:`[^`]*+`|\b(?:e\.g|i\.e)\.|[^.!?]|[.!?](?!\s|\Z))*+[.!?]?")
@@ -81,7 +85,7 @@ def statements(file: Loaded) -> Iterator[Statement]:
 
 
 def _statement(file: Loaded, line: int, text: str, section: str) -> Statement:
-    rest, forbids = _FORBIDS.subn(" ", text.lower())
+    rest, forbids = _FORBIDS.subn(" ", _EVERYWHERE.sub(" ", text.lower()))
     words, names = [], set()
     for token in _TOKEN.findall(re.sub(r"\]\([^()]*\)", "", rest)):
         if token.isalpha():

@@ -21,6 +21,10 @@ _ON_FILES = re.compile(
     r"(?: jamais| pas)? (?P<rest>.*)",
     re.I,
 )
+_PASSIVE = re.compile(
+    r"^(.*) (?:must|should) (?:never|not) be (?:(read|edit|touch|open)(?:ed)?|modified|changed)\b",
+    re.I,
+)
 _ON_COMMANDS = re.compile(
     rf"{_NEVER} ?(?:run|use|execute|call|lance[rz]?|utilise[rz]?|exécute[rz]?)?(?: jamais| pas)? "
     r"(?P<rest>.*)",
@@ -39,7 +43,9 @@ _WITH_CONSENT = re.compile(
     r"\b(?:without|unless|sans)\b.*\b(?:ask|confirm|approv|permi|demand)", re.I
 )
 _CONDITION = re.compile(
-    r"\b(?:without|unless|except|when|while|if|until|before|after|sauf)\b", re.I
+    r"\b(?:without|unless|except|when|while|if|until|before|after|sauf"
+    r"|to (?:add|make|fix|get|work|silence))\b",
+    re.I,
 )
 _LIST_WORDS = re.compile(
     r"(?:,|and|or|nor|the|any|anything|files?|in|inside|under|folder|directory|"
@@ -85,7 +91,8 @@ class Setting:
 
 
 def settings_for(statement: Statement, project: Path) -> list[Setting]:
-    text = statement.text
+    text = _PASSIVE.sub(lambda found: f"Never {found[2] or 'edit'} {found[1]}", statement.text)
+    text = re.sub(r",? under any circumstances,?", "", text)
     if found := _ASK_FIRST.search(text):
         return [Setting("permissions", "ask", rule) for rule in _commands(found[1])]
     if not statement.forbids:

@@ -68,7 +68,7 @@ def post_tool_use(event: PostToolUse, settings: Settings, state: State) -> list[
 
 @hookimpl
 def user_prompt_submit(event: UserPromptSubmit, state: State) -> None:
-    if not state.read():
+    if not any(map(state.read().get, ("edits", "denials", "problems"))):
         return
     with state.edit() as data:
         if event.from_human:

@@ -5,6 +5,7 @@ A problem is one agent's error, whichever call showed it. Its record holds:
 - `calls`: for each call that showed it, a hash of that call's whole output
 - `count`: the failures since the last edit
 - `rounds`: the edits that it has survived
+- `what`: the call, unless it only looked, which leaves no work open
 - `since`: what came after its last failure: nothing, a `change`, or an `edit`
 """
 
@@ -82,9 +83,17 @@ def note_change(data: Data, *, edit: bool) -> None:
 
 
 def reset(data: Data) -> None:
-    """The problems stay known, to be recalled after a compaction."""
-    for problem in data.get("problems", {}).values():
-        problem.update(count=0, rounds=0, since="")
+    """Only what a compaction would recall stays known, so later calls have less to read."""
+    data["problems"] = {
+        key: problem | {"count": 0, "rounds": 0, "since": ""}
+        for key, problem in _worth_recalling(data, None).items()
+    }
+
+
+def _worth_recalling(data: Data, agent: str | None) -> Data:
+    problems = data.get("problems", {}).items()
+    own = [(key, p) for key, p in problems if p["agent"] == agent and p["what"]]
+    return dict(own[-SHOWN_PROBLEMS:])
 
 
 def after(
@@ -142,7 +151,7 @@ def _count_failure(event: PostToolUse, call: str, known: Data | None, problems: 
     put_last(problem["calls"], call, seen.detail, KEPT_CALLS)
     problem.update(count=problem["count"] + 1, since="", at=time.time())
     problem.update(
-        what=excerpt(event.shell or event.tool, 120),
+        what="" if only_looks(event) else excerpt(event.shell or event.tool, 120),
         error=excerpt(seen.headline, 160) or f"exit code {event.exit_code}",
     )
     put_last(problems, key, problem, KEPT_PROBLEMS)
@@ -150,8 +159,7 @@ def _count_failure(event: PostToolUse, call: str, known: Data | None, problems: 
 
 
 def still_open(event: PreCompact, data: Data) -> Finding | None:
-    problems = [p for p in data.get("problems", {}).values() if p["agent"] == event.agent_id]
-    if not problems:
+    if not (problems := _worth_recalling(data, event.agent_id)):
         return None
-    lines = [f"- `{p['what']}`: {p['error']}" for p in problems[-SHOWN_PROBLEMS:]]
+    lines = [f"- `{p['what']}`: {p['error']}" for p in problems.values()]
     return note("open-failures", "\n".join(["Calls that failed when last run:", *lines]))

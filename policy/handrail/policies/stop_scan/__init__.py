@@ -104,4 +104,6 @@ def stop(event: Stop, settings: Settings, state: State) -> Iterator[Finding]:
     if is_pending(data := state.read()):
         from handrail.policies.stop_scan.verdict import judge
 
+        if mask(event.project) in data["unseen"]:  # The project's own name may have been masked.
+            data["unseen"].append(event.project)
         yield from judge(event, settings, state, data)

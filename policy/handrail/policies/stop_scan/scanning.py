@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from handrail import Event, shipped
 from handrail.files import MAX_FILE_BYTES, read_toml
-from handrail.masking import TOKENS
+from handrail.masking import lines_with_tokens
 from handrail.policies._session.programs import matches
 from handrail.policies.stop_scan.settings import Pattern, Settings
 
@@ -21,9 +21,6 @@ SECRET = Pattern.model_construct(
     reason="This looks like a real secret.",
     instead="Take the secret out, read it from the environment, and tell the user.",
 )
-_PLACEHOLDER = r"(?i)example|your|dummy|fake|placeholder|redacted|x{6}|0{12}"
-# A long name in snake or camel case can start as a token does.
-_RANDOM = r"(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{16}|[A-Z]{16}|[A-Za-z]{24}"
 
 
 class Hit(NamedTuple):
@@ -66,7 +63,8 @@ def hits_in_text(text: str, path: str, settings: Settings, event: Event) -> list
         if matches(pattern.paths, path, event)
         for hit in _search(pattern, lines)
     ]
-    return [hit for hit in (*hits, *_secrets(text, lines)) if not _is_waived(hit, lines)]
+    hits += [Hit(SECRET, at + 1, lines[at]) for at in dict.fromkeys(lines_with_tokens(text))]
+    return [hit for hit in hits if not _is_waived(hit, lines)]
 
 
 def _text(path: str) -> str:
@@ -92,24 +90,6 @@ def _search(pattern: Pattern, lines: list[str]) -> Iterator[Hit]:
         above = lines[index - 1][:LINE_LENGTH] if index else ""
         if fences % 2 == 0 and re.search(pattern.after, above):
             yield Hit(pattern, index + 1, lines[index])
-
-
-def _secrets(text: str, lines: list[str]) -> Iterator[Hit]:
-    # One by one, and without a leading boundary, `re` can skip ahead to a shape's first letter.
-    if not (shapes := [shape for shape in TOKENS if re.search(shape.removeprefix(r"\b"), text)]):
-        return
-    index = position = 0
-    reported = -1
-    for token in re.finditer("|".join(shapes), text):
-        index += text.count("\n", position, token.start())
-        position = token.start()
-        if token[0].startswith("-----"):  # Code that handles keys names the header too.
-            is_real = bool(re.search(r"[A-Za-z0-9+/]{40}", token[0][:400]))
-        else:
-            is_real = bool(re.search(_RANDOM, token[0])) and not re.search(_PLACEHOLDER, token[0])
-        if is_real and index != reported:
-            reported = index
-            yield Hit(SECRET, index + 1, lines[index])
 
 
 def _is_waived(hit: Hit, lines: list[str]) -> bool:
