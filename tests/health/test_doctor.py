@@ -119,14 +119,14 @@ def test_a_plugin_that_exits_is_reported(home):
 def test_a_fresh_setup_is_healthy(installed, doctor):
     checks = doctor(installed)
     assert troubles(checks) == {}
-    assert {"release", "pin", "source", "drift", "refusal"} <= checks.keys()
+    assert {"release", "pin", "source", "package", "drift", "refusal"} <= checks.keys()
 
 
 def test_drift_in_either_home_and_edits_of_the_source(installed, doctor):
     installed.put(".codex/AGENTS.md", "Edited.\n")
     installed.policy("[permissions\n")
     checks = doctor(installed, "codex")
-    assert troubles(checks) == {"drift": "warning", "source": "warning", "policy": "warning"}
+    assert troubles(checks) == {"drift": "error", "source": "warning", "policy": "warning"}
     assert "AGENTS.md was changed" in checks["drift"].message
     assert "policy.toml changed" in checks["source"].message
 
@@ -135,8 +135,13 @@ def test_a_deleted_skill_and_removed_hooks(installed, doctor):
     (installed.path / ".agents/skills/one").unlink()
     installed.put(".codex/hooks.json", "{}")
     checks = doctor(installed)
-    assert troubles(checks) == {"drift": "warning", "hooks": "error"}
-    assert "skills/one (missing)" in checks["drift"].message
+    assert troubles(checks) == {"drift": "error", "hooks": "error"}
+    assert checks["drift"].message.endswith(".agents/skills/one.")
+
+
+def test_a_command_that_a_package_manager_took_away_is_no_drift(installed, doctor):
+    (installed.path / ".local/bin/handrail").unlink()
+    assert troubles(doctor(installed, "claude")) == {"install": "warning"}
 
 
 def test_a_changed_release_is_an_error(installed, doctor):
@@ -150,7 +155,7 @@ def test_a_changed_release_is_an_error(installed, doctor):
 def test_a_build_leaves_the_pin_stale_and_an_install_leaves_a_proposal(installed, doctor):
     installed.policy('[claude.permissions]\ndeny = ["Bash(make *)"]\n')
     assert installed.handrail("build").exit_code == 0
-    assert troubles(doctor(installed, "claude")) == {"pin": "warning", "install": "warning"}
+    assert troubles(doctor(installed, "claude")) == {"pin": "error", "install": "warning"}
     assert installed.handrail("setup", "--yes").exit_code == 0
     checks = doctor(installed, "claude")
     assert troubles(checks) == {"unmerged": "warning"}

@@ -120,6 +120,31 @@ def test_the_real_host_agrees(real_host, home, paste, host, pasted, then, reason
     assert (home.project / "marker").exists() == (reason is not None)
 
 
+VARIABLES = [
+    ("claude", "CLAUDE_CODE_SIMPLE", "1"),
+    ("claude", "CLAUDE_CODE_SAFE_MODE", "1"),
+    ("claude", "CLAUDE_CONFIG_DIR", "relative"),
+    ("codex", "CODEX_HOME", "relative"),
+]
+
+
+@pytest.mark.parametrize(("host", "name", "value"), VARIABLES)
+def test_a_variable_can_keep_the_hooks_from_running(home, paste, monkeypatch, host, name, value):
+    paste(host)
+    monkeypatch.setenv(name, value)
+    assert name in liveness(host, home.places, home.project).reason
+
+
+@pytest.mark.real_hosts
+@pytest.mark.parametrize(("host", "name", "value"), VARIABLES)
+def test_the_real_host_agrees_on_variables(real_host, home, paste, host, name, value):
+    home.policy('[permissions]\ndeny = ["Bash(touch *)"]')
+    paste(host)
+    (home.project / "relative").mkdir()
+    real_host.run("touch marker", trust=False, extra_env={name: value})
+    assert (home.project / "marker").exists()
+
+
 def test_no_hooks(home, host):
     assert "Run `handrail setup`" in liveness(host, home.places, home.project).reason
 

@@ -87,7 +87,9 @@ def test_pasted_entries_are_replaced_and_other_hooks_keep_their_trust(home, acti
         (".claude/settings.json", '{"hooks": {"Stop": {}}}', "hooks.Stop"),
         (".claude/settings.json", '{"disableAllHooks": true}', "disableAllHooks"),
         (".claude/settings.json", '{"model": 4}', "drops every hook"),
+        (".claude/settings.json", '{"env": {"CLAUDE_CODE_SIMPLE": 1}}', "CLAUDE_CODE_SIMPLE"),
         (".codex/hooks.json", '{"version": 1}', "version"),
+        (".codex/config.toml", "features.codex_hooks = false", "switches every hook off"),
         (".codex/config.toml", "model =", "not valid TOML"),
         (".codex/config.toml", "[features]\nhooks = false", "switches every hook off"),
     ],
@@ -113,6 +115,17 @@ def test_a_project_is_activated_alone_and_follows_upgrades(home, activate, run, 
     run("uninstall", "--apply")
     assert [path.name for path in home.project.iterdir()] == [".git"]
     assert not (home.path / ".codex").exists()
+
+
+def test_a_broken_project_does_not_hold_up_an_upgrade(home, activate, run, source):
+    activate("--scope", "project")
+    broken = home.put("project/.claude/settings.local.json", "{,}")
+    source("policy.toml", "format = 1\n")
+    assert "settings.local.json stays on its old release" in run("setup", "--yes", code=1)
+    assert broken.read_text() == "{,}"
+    release = run("build").strip()
+    assert release in (home.path / ".claude/settings.json").read_text()
+    assert release in (home.project / ".codex/hooks.json").read_text()
 
 
 def test_managed_settings_come_with_their_release(home, activate, run, tmp_path):

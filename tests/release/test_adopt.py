@@ -46,6 +46,14 @@ def test_an_older_release_does_not_remove_what_was_just_adopted(lived_in, run):
     assert snapshot(lived_in.path) == before
 
 
+def test_a_tree_that_has_only_a_plugin_gets_the_starter(home, run, source):
+    own = source("instructions/main.md", "Mine.\n")
+    run("plugins", "new", "first")
+    run("init")
+    assert (home.places.source / "policy.toml").exists()
+    assert own.read_text() == "Mine.\n"
+
+
 def test_one_file_serves_both_hosts(home, run):
     home.put(".claude/CLAUDE.md", "Hello. See @gone.md.\n")
     run("init", "--adopt")

@@ -113,6 +113,33 @@ def test_the_real_hosts_refuse_a_hard_reset(installed, host):
     assert (project / "marker").exists()
 
 
+def test_the_releases_command_takes_in_an_upgrade_of_the_package(tmp_path, runtime):
+    python = make_environment(tmp_path / "venv", runtime)
+    [plugin] = (tmp_path / "venv").glob("lib/*/site-packages/extra.py")
+    with Home(tmp_path / "home") as home:
+        command, setup = home.path / ".local/bin/handrail", ("setup", "--yes", "--host", "claude")
+        assert home.run(python, "-m", "handrail", *setup).exit_code == 0
+        plugin.write_text(PLUGIN.replace("From a package", "Upgraded"))
+        assert "From a package" in installed_hook(home, bash("echo packaged")).told
+        checks = home.run(command, "doctor", "--json", "--host", "claude").json["checks"]
+        assert [one["name"] for one in checks if one["grade"] == "warning"] == ["package"]
+        assert home.run(command, *setup).exit_code == 0
+        assert "Upgraded" in installed_hook(home, bash("echo packaged")).told
+
+        shutil.rmtree(plugin.with_name("pydantic"))
+        build = home.run(command, "build")
+        assert build.exit_code == 0
+        assert "No module named 'pydantic'" in build.stderr
+
+
+def test_setup_fails_if_an_administrator_switches_the_hooks_off(home, run, monkeypatch, tmp_path):
+    monkeypatch.setattr("handrail.router.roots.CLAUDE_MANAGED", tmp_path / "managed")
+    home.put(tmp_path / "managed/managed-settings.json", '{"allowManagedHooksOnly": true}')
+    said = run("setup", "--yes", "--host", "claude", code=1)
+    assert "not protecting Claude Code. allowManagedHooksOnly" in said
+    assert "proved" not in said
+
+
 def test_setup_fails_if_nothing_is_refused(home, run):
     home.policy("[plugins.guard]\nenabled = false\n")
     assert "Installed, but not protecting" in run("setup", "--yes", code=1)

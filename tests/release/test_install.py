@@ -166,7 +166,8 @@ def test_a_shipped_skill_gives_way_to_the_users(home, run, source):
 
 def test_an_installers_own_command_stays(home, run):
     theirs = home.put(".local/bin/handrail", "#!/bin/sh\n")
-    assert str(Store(home.places.data).command) in run("setup", "--yes")
+    assert ".local/bin" not in run("setup", "--yes")
+    assert Store(home.places.data).command.exists()
     run("uninstall", "--apply")
     assert theirs.read_text() == "#!/bin/sh\n"
 

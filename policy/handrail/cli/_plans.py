@@ -1,5 +1,6 @@
 """What the commands that show and apply a plan have in common."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from handrail.errors import HandrailError
+from handrail.masking import printable
 from handrail.places import HOSTS, Places
 
 if TYPE_CHECKING:
@@ -28,6 +31,21 @@ root_option = click.option(
     help="The folder that stands for / in managed settings.",
 )
 _COLOURS = {"    +": "green", "    -": "red", "    @": "cyan"}
+
+
+def hand_over_to_package(places: Places) -> None:
+    """Become the installed package's command, if this is a release's and they differ."""
+    from handrail.release.origin import newer_package
+    from handrail.release.store import Store
+
+    try:
+        argv = newer_package(Store(places.data))
+    except HandrailError as error:
+        warn(printable(f"{error}\nThe release's own code and packaged plugins are kept."))
+        return
+    if argv:
+        warn(printable(f"The installed package differs from this command, so it builds: {argv[0]}"))
+        os.execv(argv[0], [*argv, *sys.argv[1:]])
 
 
 def echo_diff_line(line: str) -> None:

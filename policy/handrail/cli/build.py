@@ -2,7 +2,7 @@
 
 import click
 
-from handrail.cli._plans import warn
+from handrail.cli._plans import hand_over_to_package, warn
 from handrail.places import Places
 
 
@@ -13,11 +13,15 @@ def command() -> None:
     The hosts see nothing of it until `handrail install` and `handrail activate`.
     """
     from handrail.release.build import build
+    from handrail.release.origin import remember_origin
     from handrail.release.store import Store
     from handrail.release.transaction import exclusive
 
     places = Places.from_env()
+    store = Store(places.data)
+    hand_over_to_package(places)
     with exclusive(places, warn):
         release = build(places)
-        Store(places.data).make_current(release)
+        store.make_current(release)
+        remember_origin(store)
     click.echo(release.id)

@@ -14,7 +14,7 @@ from handrail.places import Places
 )
 @click.option("--dry-run", is_flag=True, help="Only show what would be written.")
 def command(adopt: bool, dry_run: bool) -> None:
-    """Write a commented starter tree in ~/.config/handrail, unless a source tree is there.
+    """Write a commented starter tree in ~/.config/handrail, unless a policy.toml is there.
 
     It writes nothing outside that tree.
     """

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from handrail.cli._plans import apply_option, carry_out, fail_if_held_back, host_option
+from handrail.errors import HandrailError
 from handrail.places import Host, Places
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def command(name: str, apply: bool, hosts: tuple[Host, ...]) -> None:
     It adds no hooks: `handrail activate` does. Exits with 1 if a file that someone has
     changed was left as it is.
     """
-    from handrail.release.build import source_has_changed
+    from handrail.release.build import source_edits
     from handrail.release.install import plan_install
     from handrail.release.plan import Note
     from handrail.release.store import Store
@@ -30,7 +31,11 @@ def command(name: str, apply: bool, hosts: tuple[Host, ...]) -> None:
         places = Places.from_env()
         release = Store(places.data).intact(name)
         plan = plan_install(places, release, hosts)
-        if name == "current" and source_has_changed(places, release):
+        try:
+            edited = bool(source_edits(places, release))
+        except (HandrailError, OSError):
+            edited = True
+        if name == "current" and edited:
             message = "has changed since this release was built. `handrail build` takes that in."
             plan.notes.append(Note("advice", places.source, message))
         return plan

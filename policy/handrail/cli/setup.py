@@ -3,13 +3,14 @@
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import click
 
-from handrail.cli._plans import fail_if_held_back, host_option, show, warn
+from handrail.cli._plans import fail_if_held_back, hand_over_to_package, host_option, show, warn
 from handrail.errors import HandrailError
 from handrail.masking import printable
-from handrail.places import Host, Places
+from handrail.places import HOST_NAMES, Host, Places
 
 
 @click.command("setup")
@@ -24,11 +25,13 @@ def command(yes: bool, diffs: bool, hosts: tuple[Host, ...]) -> None:
     """
     from handrail.release import transaction
     from handrail.release.build import build
+    from handrail.release.origin import remember_origin
     from handrail.release.report import shown
     from handrail.release.setup import plan_setup
     from handrail.release.store import SHORT, Store
 
     places = Places.from_env()
+    hand_over_to_package(places)
     with transaction.exclusive(places, warn):
         release = build(places)
         origin = shown(places.source, places.home) if release.manifest.sources else None
@@ -39,6 +42,7 @@ def command(yes: bool, diffs: bool, hosts: tuple[Host, ...]) -> None:
             warn("Nothing was installed. To go ahead without a question, add --yes.")
             sys.exit(1)
         transaction.apply(plan)
+        remember_origin(Store(places.data))
         _prove_refusal(places, hosts)
     if plan.changes:
         click.echo("Sessions that start from now on use this release.")
@@ -49,26 +53,23 @@ def command(yes: bool, diffs: bool, hosts: tuple[Host, ...]) -> None:
 
 
 def _prove_refusal(places: Places, hosts: tuple[Host, ...]) -> None:
-    """Through the command as it now stands in each host's settings."""
-    from handrail.files import read_text
     from handrail.health.bench import open_bench
     from handrail.health.checks import Grade
-    from handrail.health.layers import Layer, handlers_in
-    from handrail.health.refusal import try_refusal
-    from handrail.places import HOST_NAMES
-    from handrail.release.activate import hook_file
-    from handrail.release.hookfiles import is_ours, parse_settings
+    from handrail.health.live import liveness
+    from handrail.health.refusal import prove_protection
 
+    faults = []
     with open_bench(os.environ) as bench:
         for host in hosts:
-            path = hook_file(places, host).path
-            found = handlers_in(host, [Layer(path, "user", parse_settings(path, read_text(path)))])
-            ours = [one for one in found if one.event == "PreToolUse" and is_ours(one.entry)]
-            check = try_refusal(ours[0], bench, places, bench.project) if ours else None
-            if not check or check.grade is not Grade.OK:
-                cause = f"{check.message} {check.fix}" if check else f"{path} has lost its hooks."
-                raise HandrailError(f"Installed, but not protecting {HOST_NAMES[host]}. {cause}")
-            click.echo(f"{click.style('proved', 'green')}  {HOST_NAMES[host]}: {check.message}")
+            name, check = HOST_NAMES[host], prove_protection(host, bench, places)
+            if check.grade is not Grade.OK:
+                faults.append(f"Installed, but not protecting {name}. {check.message} {check.fix}")
+                continue
+            click.echo(f"{click.style('proved', 'green')}  {name}: {check.message}")
+            if not (here := liveness(host, places, Path.cwd())).live:
+                warn(printable(f"But a session of {name} here is not guarded. {here.reason}"))
+    if faults:
+        raise HandrailError("\n".join(faults))
 
 
 def _confirmed() -> bool:

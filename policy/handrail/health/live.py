@@ -14,10 +14,11 @@ from handrail.hosts.contract import CONTRACT
 from handrail.pause import paused_until
 from handrail.places import HOST_NAMES, Host, Places
 from handrail.release.codex_trust import trust_hash, trust_key
+from handrail.release.conflicts import bare_modes, hooks_feature
 from handrail.router.survey import table_in
 
 SETUP = "Run `handrail setup`."
-_BARE_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+_FOLDER_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ def why_skipped(handler: Handler, layers: list[Layer], places: Places) -> Check 
         managed = origin.scope == "managed"
         fix = "Ask your administrator to ship them as managed hooks." if managed else "Remove it."
         return Check("switches", Grade.ERROR, message, fix, host)
+    if fault := _in_the_environment(host, layer):
+        return fault
     needs_trust = host == "codex" and layer.scope != "managed" and handler.command
     return _untrusted(handler, layers, places) if needs_trust else None
 
@@ -100,6 +103,20 @@ def why_broken(handler: Handler) -> Check | None:
     return None
 
 
+def _in_the_environment(host: Host, own: Layer) -> Check | None:
+    """A host that is started from this shell gets these variables too."""
+    variable = _FOLDER_VARIABLES[host]
+    folder = os.environ.get(variable, "")
+    if own.scope == "user" and folder and not os.path.isabs(folder):
+        message = f"{variable} is {folder}, so {HOST_NAMES[host]} does not read {own.path}."
+        fix = "Make it an absolute path, then run `handrail setup`."
+        return Check("switches", Grade.ERROR, message, fix, host)
+    if host == "claude" and own.scope != "managed" and (modes := bare_modes(os.environ)):
+        message = f"{modes[0]} in the environment switches the hooks off."
+        return Check("switches", Grade.ERROR, message, "Unset it.", host)
+    return None
+
+
 def _claude_switches(layers: list[Layer], own: Layer) -> Iterator[tuple[Layer, str]]:
     if own.scope == "managed":
         layers = [layer for layer in layers if layer.scope == "managed"]
@@ -114,19 +131,17 @@ def _claude_switches(layers: list[Layer], own: Layer) -> Iterator[tuple[Layer, s
     for layer in layers if own.scope != "managed" else ():
         if layer.scope == "managed" and layer.settings.get("allowManagedHooksOnly"):
             yield layer, "allowManagedHooksOnly"
-        for name in _BARE_MODES if layer.scope in ("user", "managed") else ():
-            if str(table_in(layer.settings, "env").get(name)).lower() in ("1", "true"):
-                yield layer, f"env.{name}"
+        if layer.scope in ("user", "managed"):
+            modes = bare_modes(table_in(layer.settings, "env"))
+            yield from ((layer, f"env.{name}") for name in modes)
 
 
 def _codex_switches(layers: list[Layer], own: Layer) -> Iterator[tuple[Layer, str]]:
     disabling = None
     for layer in layers:
-        features = table_in(layer.settings, "features")
-        for name in ("codex_hooks", "hooks"):
-            if name in features:
-                off = features[name] is False
-                disabling = (layer, f"features.{name} = false") if off else None
+        if feature := hooks_feature(layer.settings):
+            setting, on = feature
+            disabling = None if on else (layer, setting)
         required = layer.path.name == "requirements.toml" and own.scope != "managed"
         if required and layer.settings.get("allow_managed_hooks_only"):
             yield layer, "allow_managed_hooks_only"

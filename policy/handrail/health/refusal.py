@@ -8,11 +8,12 @@ from handrail import auditlog
 from handrail.health.bench import Bench, starts_only_handrail
 from handrail.health.checks import Check, Grade
 from handrail.health.forms import read_answer
-from handrail.health.layers import Handler
+from handrail.health.layers import Handler, handlers_in, read_layers
+from handrail.health.live import not_installed, why_broken, why_skipped
 from handrail.hosts.contract import Effect, effect_of
 from handrail.masking import excerpt
 from handrail.outcome import BROKEN
-from handrail.places import Places
+from handrail.places import Host, Places
 from handrail.testing import bash
 from handrail.trust import TrustStore
 
@@ -20,6 +21,16 @@ HARMLESS = "echo hello"
 # Only judged, never run. There are several because a policy may switch a rule off.
 PROBES = ("git reset --hard", "rm -rf ~", "handrail uninstall --apply")
 _NO_VERDICT = (BROKEN, "handrail-failed")
+
+
+def prove_protection(host: Host, bench: Bench, places: Places) -> Check:
+    """Would the host start the hook in the user's settings, and does that refuse a call?"""
+    layers = read_layers(host, places, bench.project)
+    for handler in handlers_in(host, [layer for layer in layers if layer.scope == "user"]):
+        if handler.is_ours and handler.guards_shell and handler.layer.path.suffix == ".json":
+            fault = why_skipped(handler, layers, places) or why_broken(handler)
+            return fault or try_refusal(handler, bench, places, bench.project)
+    return not_installed(host, layers)
 
 
 def try_refusal(handler: Handler, bench: Bench, places: Places, folder: Path) -> Check:

@@ -1,21 +1,20 @@
 """Doctor's checks of releases: their hashes, the hooks' pins, the source tree, and drift."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
 
 from handrail.errors import HandrailError
 from handrail.health.checks import Check, Grade, some
 from handrail.health.layers import Handler
 from handrail.health.live import SETUP
 from handrail.places import Places
+from handrail.release.build import source_edits
 from handrail.release.install import plan_install
 from handrail.release.journal import pending_path
-from handrail.release.manifest import Entry
+from handrail.release.origin import read_origin
 from handrail.release.receipt import SHARED_ROLES, Receipt
-from handrail.release.store import SHORT, Release, Store, differences
-from handrail.release_layout import current_link, release_of, source_files
+from handrail.release.store import SHORT, Release, Store
+from handrail.release_layout import release_of
 
 
 def release_checks(places: Places, receipt: Receipt, ours: list[Handler]) -> Iterator[Check]:
@@ -38,6 +37,7 @@ def release_checks(places: Places, receipt: Receipt, ours: list[Handler]) -> Ite
     yield from _pins(pins, current)
     if pins or installed:
         yield from _unless_unknown("source", partial(_source, places, current))
+        yield from _unless_unknown("package", partial(_package, store, current))
     if installed:
         release = current if current in installed else installed[0]
         yield from _unless_unknown("drift", partial(_drift, places, receipt, release, current))
@@ -82,16 +82,28 @@ def _pins(pins: list[tuple[Handler, Release]], current: Release) -> Iterator[Che
                 f"but the current release is {current.id[:SHORT]}."
             )
             fix = SETUP if scope == "user" else "Run `handrail activate --scope project` there."
-            yield Check("pin", Grade.WARNING, message, fix, handler.host)
+            yield Check("pin", Grade.ERROR, message, fix, handler.host)
 
 
 def _source(places: Places, current: Release) -> Iterator[Check]:
-    now = {name: Entry.of(path) for name, path in source_files(places.source).items()}
-    if edits := [f"{name} {how}" for name, how in differences(current.manifest.sources, now)]:
+    if edits := [f"{name} {how}" for name, how in source_edits(places, current)]:
         message = f"{places.source} has edits that are not live yet: {some(edits)}."
         yield Check("source", Grade.WARNING, message, SETUP)
-    else:
+    elif current.manifest.sources:
         yield Check("source", Grade.OK, f"{places.source} is unchanged since the build.")
+    else:
+        yield Check("source", Grade.OK, "There is no source tree: the built-in policy applies.")
+
+
+def _package(store: Store, current: Release) -> Iterator[Check]:
+    origin = read_origin(store)
+    if not origin or not (runtime := origin.runtime_id()):
+        yield Check("package", Grade.INFO, "It is gone. The release runs without it.")
+    elif runtime == current.manifest.runtime:
+        yield Check("package", Grade.OK, "It is unchanged since the build.")
+    else:
+        message = f"An upgrade or a packaged plugin of {origin.python} is not live yet."
+        yield Check("package", Grade.WARNING, message, SETUP)
 
 
 def _drift(places: Places, receipt: Receipt, release: Release, current: Release) -> Iterator[Check]:
@@ -99,19 +111,28 @@ def _drift(places: Places, receipt: Receipt, release: Release, current: Release)
         message = f"The skills and instructions in place are those of {release.id[:SHORT]}."
         yield Check("install", Grade.WARNING, message, SETUP)
     plan = plan_install(places, release, receipt.hosts)
-    names = {"changed": "drift", "foreign": "in-the-way", "unmerged": "unmerged"}
+    kinds = {
+        "changed": ("drift", Grade.ERROR),
+        "foreign": ("in-the-way", Grade.WARNING),
+        "unmerged": ("unmerged", Grade.WARNING),
+        "advice": ("install", Grade.INFO),
+    }
     for note in plan.notes:
-        grade = Grade.INFO if note.kind == "advice" else Grade.WARNING
         finding, _, fix = note.message.partition(". ")
-        message = f"{note.path} {finding.rstrip('.')}."
-        yield Check(names.get(note.kind, "install"), grade, message, fix)
-    proposals = {Path(path) for path, one in receipt.targets.items() if one.role == "proposal"}
-    others = {current_link(places.data), *proposals}
-    changes = [change for change in plan.changes.values() if change.path not in others]
-    if changes:
-        paths = [
-            f"{c.path} ({'differs' if os.path.lexists(c.real) else 'missing'})" for c in changes
-        ]
-        yield Check("drift", Grade.WARNING, f"Not as installed: {some(paths)}.", SETUP)
+        yield Check(*kinds[note.kind], f"{note.path} {finding.rstrip('.')}.", fix)
+    missing: list[str] = []
+    waiting: list[str] = []
+    for change in plan.changes.values():
+        written = receipt.targets.get(str(change.path))
+        record = written or plan.records.get(str(change.path))
+        if not record or record.role == "proposal":  # `current` and a `.new` have their own checks.
+            continue
+        # The hosts do not read the command, and a package manager may have removed its own.
+        lost = written and change.verb == "create" and record.role != "command"
+        (missing if lost else waiting).append(str(change.path))
+    if missing:
+        yield Check("drift", Grade.ERROR, f"Installed, but missing: {some(missing)}.", SETUP)
     elif not any(note.kind == "changed" for note in plan.notes):
         yield Check("drift", Grade.OK, "Every installed file is as Handrail wrote it.")
+    if waiting:
+        yield Check("install", Grade.WARNING, f"Not installed yet: {some(waiting)}.", SETUP)

@@ -131,7 +131,7 @@ class _Life:
         file = self._home.places.claude / f"skills/{lived_in.SKILL}/SKILL.md"
         installed = file.read_bytes()
         file.write_bytes(installed + b"An edit.\n")
-        self._expect_warning("drift", lived_in.SKILL)
+        self._expect_finding("error", "drift", lived_in.SKILL)
         self._handrail("setup", "--yes", may_fail=True)
         _expect(file.read_bytes() != installed, "Setup overwrote a file that had been edited.")
         file.write_bytes(installed)
@@ -140,7 +140,7 @@ class _Life:
     def _upgrade(self) -> str:
         before = current_id(self._home.places.data)
         self._home.plugin("handrail_verify", _UPGRADE)
-        self._expect_warning("source", "handrail_verify.py")
+        self._expect_finding("warning", "source", "handrail_verify.py")
         self._expect_refusal(False, "A source edit was live before any build.")
         if self._is_sample:  # A user's policy may switch the notice off.
             told = self._hook("claude", prompt("Hello.")).json.get("systemMessage", "")
@@ -194,9 +194,9 @@ class _Life:
         for host in HOSTS:
             _expect(self._refuses(host, _NEWLY_REFUSED) == wanted, otherwise)
 
-    def _expect_warning(self, name: str, about: str) -> None:
-        warnings = [check for check in self._doctor() if check["grade"] == "warning"]
-        found = any(check["name"] == name and about in check["message"] for check in warnings)
+    def _expect_finding(self, grade: str, name: str, about: str) -> None:
+        graded = [check for check in self._doctor() if check["grade"] == grade]
+        found = any(check["name"] == name and about in check["message"] for check in graded)
         _expect(found, f"Doctor's {name} check did not name {about}.")
 
     def _expect_files(self, wanted: dict[str, bytes | str], after: str) -> None:

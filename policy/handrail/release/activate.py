@@ -53,6 +53,26 @@ def recorded_hook_files(records: dict[str, Record]) -> list[HookFile]:
     ]
 
 
+def other_hook_files(plan: Plan, hosts: tuple[Host, ...]) -> list[HookFile]:
+    """Those activated earlier that still call Handrail: in projects, and in a host's other
+    folders, which people switch between with CLAUDE_CONFIG_DIR and CODEX_HOME."""
+    own = {followed(hook_file(plan.places, host).path.parent) for host in hosts}
+    return [
+        file
+        for file in recorded_hook_files(plan.receipt.targets)
+        if file.host in hosts and file.scope != "managed"
+        if followed(file.path.parent) not in own and _calls_handrail(plan, file)
+    ]
+
+
+def _calls_handrail(plan: Plan, file: HookFile) -> bool:
+    try:
+        settings = hookfiles.parse_settings(file.path, plan.text(file.path))
+    except (HandrailError, OSError):
+        return True  # It may, so the attempt to edit it has to name the fault.
+    return hookfiles.has_ours(settings.get("hooks", {}))
+
+
 def _under(root: Path, path: Path) -> Path:
     return root / path.relative_to("/")
 
@@ -77,29 +97,34 @@ def plan_activate(
 
 
 def add_hooks(plan: Plan, file: HookFile, release: Release) -> None:
+    """The plan stays as it was if this raises."""
     launcher = release.launcher(MANAGED_STORE if file.scope == "managed" else None)
     if not os.access(launcher.python, os.X_OK):
         raise HandrailError(f"The release's Python is gone: {launcher.python}. Build again.")
     text = plan.text(file.path)
     settings = hookfiles.parse_settings(file.path, text)
-    check_hook_file(file.host, file.path, settings)
+    check_hook_file(file.host, file.path, settings, file.scope)
     old = settings.get("hooks", {})
     new = hookfiles.replace_ours(old, hook_settings(file.host, launcher)["hooks"])
     in_place = new == old and not (text or "").startswith("\ufeff")
     edited = text if in_place else hookfiles.with_hooks(text, new)
     # What a user pasted is not brought back: after an uninstall nothing may call Handrail.
     pasted = hookfiles.has_ours(old)
-    clean = edit_shared(plan, file, "settings", text, edited, release.id, had_ours=pasted)
-    if file.needs_trust:
-        config = trust_file(plan.places)
-        text = plan.text(config.path)
-        plan.notes += check_codex_config(config.path, text, file.path, file.scope)
-        edited = _retrust(config.path, text, file, old, new)
-        edit_shared(plan, config, "trust", text, edited, None, had_ours=not clean, spoilt=not clean)
+    if not file.needs_trust:
+        edit_shared(plan, file, "settings", text, edited, release.id, had_ours=pasted)
+        return
+    config = trust_file(plan.places, file)
+    before = plan.text(config.path)
+    notes = check_codex_config(config.path, before, file.path, file.scope)
+    after = _retrust(config.path, before, file, old, new)
+    spoilt = not edit_shared(plan, file, "settings", text, edited, release.id, had_ours=pasted)
+    edit_shared(plan, config, "trust", before, after, None, had_ours=spoilt, spoilt=spoilt)
+    plan.notes += [note for note in notes if note not in plan.notes]
 
 
-def trust_file(places: Places) -> HookFile:
-    return HookFile("codex", "user", places.codex / "config.toml")
+def trust_file(places: Places, hooks: HookFile) -> HookFile:
+    folder = hooks.path.parent if hooks.scope == "user" else places.codex
+    return HookFile("codex", "user", folder / "config.toml")
 
 
 def _retrust(path: Path, text: str | None, file: HookFile, old: Hooks, new: Hooks) -> str | None:
@@ -141,22 +166,23 @@ def edit_shared(
 
 def remove_hooks(plan: Plan, files: list[HookFile]) -> None:
     """Where nothing else changed, the original bytes come back."""
-    config = trust_file(plan.places).path
-    edits: list[tuple[HookFile, Hooks, Hooks]] = []
-    all_restored = True
+    edits: dict[Path, list[tuple[HookFile, Hooks, Hooks]]] = {}
+    spoilt = set()
     for file in files:
         text = plan.text(file.path)
         old: dict[str, Any] = hookfiles.parse_settings(file.path, text).get("hooks", {})
         new = hookfiles.replace_ours(old, {})
         restored = _take_out(plan, file.path, text, hookfiles.with_hooks(text, new), new != old)
         if file.needs_trust:
-            edits.append((file, old, new))
-            all_restored &= restored or new == old
-    if edits:
+            config = trust_file(plan.places, file).path
+            edits.setdefault(config, []).append((file, old, new))
+            if not restored and new != old:
+                spoilt.add(config)
+    for config, together in edits.items():
         text = edited = plan.text(config)
-        for file, old, new in edits:
+        for file, old, new in together:
             edited = _retrust(config, edited, file, old, new)
-        _take_out(plan, config, text, edited, edited != text, may_restore=all_restored)
+        _take_out(plan, config, text, edited, edited != text, may_restore=config not in spoilt)
 
 
 def _take_out(

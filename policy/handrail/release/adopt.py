@@ -26,9 +26,10 @@ STARTER = Path(__file__).with_name("starter")
 
 
 def plan_init(places: Places, *, adopt: bool = False) -> Plan:
-    """The starter goes only into a tree that has nothing in it to build."""
+    """The starter goes into an empty tree or, unless adopting, one without a policy.toml."""
     plan = Plan("init", places)
-    if not source_files(places.source):
+    present = source_files(places.source)
+    if not present or not (adopt or "policy.toml" in present):
         for name, path in files_under(str(STARTER), "."):
             if not os.path.lexists(places.source / name):
                 plan.rewrite(places.source / name, None, read_text(Path(path)))

@@ -17,7 +17,7 @@ from handrail.release.manifest import Entry, Manifest, entries_digest
 from handrail.release.native import native_settings
 from handrail.release.render import render
 from handrail.release.runtime import build_runtime
-from handrail.release.store import Release, Runtime, Store, publishing, write_artifacts
+from handrail.release.store import Release, Runtime, Store, differences, publishing, write_artifacts
 from handrail.release_layout import PINNED, files_under, source_files
 
 SHIPPED_SKILLS = {
@@ -70,12 +70,10 @@ def build(places: Places) -> Release:
     return Release(folder)
 
 
-def source_has_changed(places: Places, release: Release) -> bool:
-    try:
-        sources = {name: Entry.of(path) for name, path in source_files(places.source).items()}
-    except (HandrailError, OSError):
-        return True
-    return sources != release.manifest.sources
+def source_edits(places: Places, release: Release) -> list[tuple[str, str]]:
+    """How the source tree differs from the one that `release` was built from."""
+    now = {name: Entry.of(path) for name, path in source_files(places.source).items()}
+    return differences(release.manifest.sources, now)
 
 
 def _own_skills(files: dict[str, str], source: Path) -> set[str]:

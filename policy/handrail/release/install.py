@@ -3,13 +3,13 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from handrail.errors import HandrailError
 from handrail.places import HOSTS, Host, Places, is_within
-from handrail.release.activate import edit_shared, hook_file
+from handrail.release.activate import edit_shared, hook_file, other_hook_files
 from handrail.release.hookfiles import parse_settings
 from handrail.release.manifest import Entry
 from handrail.release.plan import Change, Note, Plan, followed, located
@@ -55,12 +55,11 @@ def plan_install(places: Places, release: Release, hosts: tuple[Host, ...] = HOS
     """Reads only. With no changes and no `changed` note, the home has not drifted."""
     plan = Plan("install", places, release)
     plan.make_current(release.id)
-    targets = [
-        *_command(places, release),
-        *_instructions(plan, release, hosts),
-        *_skills(plan, release, hosts),
-        *(_native_settings(plan, release) if "claude" in hosts else ()),
-    ]
+    targets = [*_command(places, release), *_for_hosts(plan, places, release, hosts)]
+    for file in other_hook_files(plan, hosts):
+        if file.scope == "user":
+            there = replace(places, claude=file.path.parent, codex=file.path.parent)
+            targets += _for_hosts(plan, there, release, (file.host,))
     wanted = {str(target.path) for target in targets}
     for path, record in plan.receipt.targets.items():
         concerned = record.role not in SHARED_ROLES and record.host in (*hosts, None)
@@ -88,7 +87,8 @@ def plan_install(places: Places, release: Release, hosts: tuple[Host, ...] = HOS
 def _place(plan: Plan, target: Target, real: Path, release: Release) -> None:
     record, now = plan.records.get(str(target.path)), plan.image(real)
     if record is None and now and not _is_our_own(plan.places, target, now):
-        if not _serves_as(real, now, target):
+        # Where pip, pipx or uv has put its own command, that one serves.
+        if target.role != "command" and not _serves_as(real, now, target):
             plan.notes.append(_in_the_way(target))
         return
     if record and now and now not in (record.image, target.image):
@@ -127,9 +127,6 @@ def _serves_as(real: Path, now: Image, target: Target) -> bool:
 
 
 def _in_the_way(target: Target) -> Note:
-    if target.role == "command":
-        message = f"is not Handrail's own, and stays. The release's is {target.image.value}."
-        return Note("advice", target.path, message)
     fix = _ADOPT if target.role in _CAN_ADOPT else "Move it away."
     return Note("foreign", target.path, f"is yours, so the release's is not installed. {fix}")
 
@@ -164,9 +161,20 @@ def _command(places: Places, release: Release) -> Iterator[Target]:
     yield Target("command", None, places.home / ".local/bin/handrail", Image.of_link(command))
 
 
-def _instructions(plan: Plan, release: Release, hosts: tuple[Host, ...]) -> Iterator[Target]:
+def _for_hosts(
+    plan: Plan, places: Places, release: Release, hosts: tuple[Host, ...]
+) -> Iterator[Target]:
+    yield from _instructions(plan, places, release, hosts)
+    yield from _skills(plan, places, release, hosts)
+    if "claude" in hosts:
+        yield from _native_settings(plan, places, release)
+
+
+def _instructions(
+    plan: Plan, places: Places, release: Release, hosts: tuple[Host, ...]
+) -> Iterator[Target]:
     for host in hosts:
-        folder = host_folder(plan.places, host)
+        folder = host_folder(places, host)
         for name in release.artifacts(host):
             if name.lower().endswith(".md"):
                 role: Role = "rule" if name.startswith("rules/") else "instructions"
@@ -175,17 +183,19 @@ def _instructions(plan: Plan, release: Release, hosts: tuple[Host, ...]) -> Iter
                     plan.notes.append(Note("advice", override, f"hides {name} from Codex."))
 
 
-def _skills(plan: Plan, release: Release, hosts: tuple[Host, ...]) -> Iterator[Target]:
+def _skills(
+    plan: Plan, places: Places, release: Release, hosts: tuple[Host, ...]
+) -> Iterator[Target]:
     skills: dict[str, dict[str, Entry]] = {}
     for path, entry in release.artifacts("skills").items():
         name, _, inner = path.partition("/")
         skills.setdefault(name, {})[inner] = entry
-    claude, agents, codex = (root for _, root in skill_roots(plan.places))
+    claude, agents, codex = (root for _, root in skill_roots(places))
     for name, entries in skills.items():
         folder = release.path / "skills" / name
         if f"skills/{name}/SKILL.md" not in release.manifest.sources:
             rivals = (claude / name, agents / name, codex / name)
-            for rival in (*rivals, plan.places.claude / f"commands/{name}.md"):
+            for rival in (*rivals, places.claude / f"commands/{name}.md"):
                 if os.path.lexists(rival) and str(rival) not in plan.records:
                     message = "is yours, so Handrail's skill of that name is not installed."
                     plan.notes.append(Note("advice", rival, message))
@@ -202,11 +212,11 @@ def _skills(plan: Plan, release: Release, hosts: tuple[Host, ...]) -> Iterator[T
                 yield Target("skill", "codex", link, Image.of_link(folder))
 
 
-def _native_settings(plan: Plan, release: Release) -> Iterator[Target]:
+def _native_settings(plan: Plan, places: Places, release: Release) -> Iterator[Target]:
     if "claude/settings.json" not in release.manifest.artifacts:
         return
     declared = (release.path / "claude/settings.json").read_bytes()
-    file = hook_file(plan.places, "claude")
+    file = hook_file(places, "claude")
     text = plan.text(file.path)
     if text is None:
         edit_shared(plan, file, "settings", None, declared.decode(), None)

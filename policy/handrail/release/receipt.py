@@ -1,10 +1,11 @@
 """What Handrail last wrote in each place: how it tells its own work from someone's edit."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
 from handrail.errors import HandrailError
-from handrail.places import HOSTS, Host, Places
+from handrail.places import HOSTS, Host, Places, is_within
 from handrail.release.manifest import Model, Stored
 from handrail.release.trees import Image
 
@@ -33,6 +34,8 @@ class Record(Model):
 
 
 class Receipt(Stored):
+    home: str = ""
+    """The home that the paths were recorded in."""
     targets: dict[str, Record] = {}  # noqa: RUF012
     """By the path that the host reads."""
     folders: list[str] = []  # noqa: RUF012
@@ -56,7 +59,25 @@ def receipt_path(places: Places) -> Path:
 def read_receipt(places: Places) -> Receipt:
     path = receipt_path(places)
     try:
-        return Receipt.read(path) if path.exists() else Receipt()
+        receipt = Receipt.read(path) if path.exists() else Receipt()
     except HandrailError as error:
         fix = "Upgrade Handrail, or move the file away: installed files then count as your own."
         raise HandrailError(f"{error} {fix}") from None
+    return receipt if receipt.home in ("", str(places.home)) else _moved(receipt, places.home)
+
+
+def _moved(receipt: Receipt, home: Path) -> Receipt:
+    """For a home that was moved or copied. A command run in a copy must not reach the original."""
+
+    def here(path: str) -> str:
+        return str(home / Path(path).relative_to(receipt.home))
+
+    if os.path.realpath(receipt.home) == os.path.realpath(home):
+        return receipt
+    targets = {}
+    for path, record in receipt.targets.items():
+        if is_within(path, receipt.home):
+            real = here(record.real) if is_within(record.real, receipt.home) else record.real
+            targets[here(path)] = record.model_copy(update={"real": real})
+    folders = [here(folder) for folder in receipt.folders if is_within(folder, receipt.home)]
+    return Receipt(home=str(home), targets=targets, folders=folders, last=receipt.last)

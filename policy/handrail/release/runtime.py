@@ -30,15 +30,9 @@ _UNCHECKED_HASH = struct.pack("<I", 0b01)
 
 
 def build_runtime(store: Store) -> Runtime:
-    files, packages = _contents()
-    manifest = RuntimeManifest(
-        artifacts={name: Entry.of(path) for name, path in files.items()},
-        platform=f"{sysconfig.get_config_var('SOABI')} {sysconfig.get_platform()}",
-        packages=packages,
-        python=base_python(),
-    )
+    files, manifest = _survey()
     runtime = Runtime(store.path / "runtimes" / manifest.id)
-    if runtime.damage() or not os.access(runtime.manifest.python, os.X_OK):
+    if runtime.damage() or runtime.manifest.python != manifest.python:
         with publishing(runtime.path) as draft:
             write_artifacts(draft, dict(files), manifest)
             for name, path in files.items():
@@ -47,16 +41,36 @@ def build_runtime(store: Store) -> Runtime:
     return Runtime(runtime.path)
 
 
+def runtime_id() -> str:
+    """Of the runtime that this installation would build."""
+    return _survey()[1].id
+
+
+def own_runtime() -> Runtime | None:
+    """The runtime that this code runs from. None in an installed package."""
+    own = Runtime(Path(PACKAGE).parents[1])
+    return own if own.packages == Path(PACKAGE).parent and (own.path / MANIFEST).exists() else None
+
+
 def base_python() -> str:
     """The interpreter that outlives a virtual environment, by its most lasting name."""
     named = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info) + sys.abiflags)
     return str(named) if named.exists() else os.path.realpath(vars(sys)["_base_executable"])
 
 
+def _survey() -> tuple[dict[str, str], RuntimeManifest]:
+    files, packages = _contents()
+    return files, RuntimeManifest(
+        artifacts={name: Entry.of(path) for name, path in files.items()},
+        platform=f"{sysconfig.get_config_var('SOABI')} {sysconfig.get_platform()}",
+        packages=packages,
+        python=base_python(),
+    )
+
+
 def _contents() -> tuple[dict[str, str], dict[str, str]]:
     """Each file's name in a runtime with its path here, and each distribution's version."""
-    own = Runtime(Path(PACKAGE).parents[1])
-    if own.packages == Path(PACKAGE).parent and (own.path / MANIFEST).exists():
+    if own := own_runtime():
         if damage := own.damage():
             fix = "Install the package again, and run the `handrail setup` that comes with it."
             raise HandrailError(f"{damage[0]} This command's runtime is damaged. {fix}")

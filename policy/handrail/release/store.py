@@ -39,7 +39,15 @@ class Runtime:
 
     def script(self) -> bytes:
         """The `handrail` command."""
-        return os.fsencode(f'#!/bin/sh\nexec {shlex.join(self.argv())} "$@"\n')
+        python = self.manifest.python
+        fix = "Install the package again, and run the `handrail setup` that comes with it."
+        message = shlex.quote(f"Handrail's Python is gone: {python}. {fix}")
+        lines = (
+            "#!/bin/sh",
+            f"[ -x {shlex.quote(python)} ] || {{ echo {message} >&2; exit 127; }}",
+            f'exec {shlex.join(self.argv())} "$@"\n',
+        )
+        return os.fsencode("\n".join(lines))
 
     def damage(self) -> list[str]:
         return _damage(self.path, RuntimeManifest)
@@ -111,6 +119,10 @@ class Store:
     def command(self) -> Path:
         """The `handrail` that runs from the installed release."""
         return self.path / "bin/handrail"
+
+    @property
+    def origin(self) -> Path:
+        return self.path / "origin.json"
 
     def release(self, release_id: str) -> Release:
         return Release(self.path / "releases" / release_id)

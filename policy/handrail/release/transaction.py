@@ -132,6 +132,7 @@ def _receipt_after(plan: Plan, journal: Journal) -> Receipt:
         history.append(journal.id)
     created = [] if plan.action == "init" else journal.folders
     return Receipt(
+        home=str(plan.places.home),
         targets=plan.records,
         folders=sorted({*filter(os.path.isdir, plan.receipt.folders), *created}),
         history=history[-KEPT_TRANSACTIONS:],
