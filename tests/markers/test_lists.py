@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 from collections import Counter
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from handrail import Verdict
 from handrail.policies.markers.additions import plain, whole_file
 from handrail.policies.markers.rules import BLOCK, shipped_rules
 from handrail.policies.markers.scanner import Scanner
-from handrail.testing import write
+from handrail.testing import bash, edit, patch, write
 
 RULES = shipped_rules()
 SCANNERS = {rule: Scanner([rule], [], "/home") for rule in RULES}
@@ -49,3 +50,33 @@ def test_each_blocked_family_catches_95_percent_of_the_model_labelled_set(home):
         )
     assert set(total) == {rule.id for rule in RULES if rule.verdict == "deny"}
     assert min(caught[rule] / total[rule] for rule in total) >= 0.95
+
+
+def call_for(case, home):
+    text, path = case["text"] + "\n", case.get("path")
+    match case["via"]:
+        case "commit":
+            return bash(f"git commit -m \"$(cat <<'END'\n{text}END\n)\"")
+        case "pr":
+            return bash(f"gh pr create --title Change --body {shlex.quote(text)}")
+        case "heredoc":
+            return bash(f"cat > {path} <<'END'\n{text}END")
+        case "patch":
+            return patch(f"*** Add File: {path}\n+" + case["text"].replace("\n", "\n+"))
+        case "edit":
+            home.put(f"project/{path}", "first\n\nOLD\n")
+            return edit(path, "OLD\n", text)
+    return write(path, text)
+
+
+def test_the_second_set_is_95_percent_caught_and_its_legitimate_texts_all_pass(home):
+    marked, wrongly_denied = [], []
+    for line in Path(__file__).with_name("review-set.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        denied = home.judge(call_for(case, home)).verdict is Verdict.DENY
+        if case["family"] != "pass":
+            marked.append(denied)
+        elif denied:
+            wrongly_denied.append(case["text"])
+    assert wrongly_denied == []
+    assert sum(marked) / len(marked) >= 0.95

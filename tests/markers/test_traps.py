@@ -64,6 +64,9 @@ MARKED = [
     ("a.sh", f"cat <<END\ntext\nEND\necho $#\n# {GAP}\n"),
     ("a.yaml", f"a: |\n  text\n# {GAP}\n"),
     ("Dockerfile", f"FROM scratch\n# {GAP}\n"),
+    ("a.py", "class A:\n    ...  # existing methods unchanged\n"),
+    ("a.kt", "// <existing methods>\n"),
+    ("a.js", "// ...keep the rest of your component as is\n"),
     ("src/prompts/load.py", f"# {GAP}\n"),
 ]
 

@@ -78,8 +78,8 @@ def test_each_presets_example_is_read(claude, name):
     assert [line for line, _ in errors[str(path)]] == example["lines"]
 
 
-@pytest.mark.parametrize("name", PRESETS)
-def test_each_preset_with_the_real_program(claude, name):
+def project_for(claude, name):
+    """The example's file, and its text with and without an error."""
     claude.home.env["PATH"] = TOOLS
     program, *_ = PRESETS[name]["run"]
     version = "version" if program == "go" else "--version"
@@ -89,7 +89,13 @@ def test_each_preset_with_the_real_program(claude, name):
     for other, text in others.items():
         claude.put(other, text)
     claude.home.policy(f'[plugins.checks]\npresets = ["{name}"]')
-    file, (line,) = PRESETS[name]["example"]["file"], PRESETS[name]["example"]["lines"]
+    return PRESETS[name]["example"]["file"], wrong, right
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_each_preset_with_the_real_program(claude, name):
+    file, wrong, right = project_for(claude, name)
+    (line,) = PRESETS[name]["example"]["lines"]
     assert f"found 1 error in {file}:\n{file}:{line}: " in told(claude.write(file, wrong))
     assert (claude.project / file).read_text() == wrong
     assert claude.write(file, right).findings == ()
@@ -222,3 +228,17 @@ def test_an_edit_after_a_cd_is_checked(claude):
     ended_in = str(claude.put("sub/app.py", "x\n").parent)
     call = bash("cd sub && echo x > app.py", cwd=ended_in)
     assert "\nsub/app.py:1: bad" in told(claude.send(finished(call)))
+
+
+@pytest.mark.parametrize(
+    ("name", "broken", "text", "importer"),
+    [
+        ("mypy", "broken.py", "def f(:\n", "import broken\n"),
+        ("tsc", "src/broken.ts", "function f( {\n", ""),
+        ("go-vet", "a.go", "package main\n\nvar a = gone\n", ""),
+    ],
+)
+def test_a_checker_that_stops_in_another_file_has_not_run(claude, name, broken, text, importer):
+    file, wrong, _ = project_for(claude, name)
+    claude.put(broken, text)
+    assert "was not run: it stopped at " in told(claude.write(file, importer + wrong))

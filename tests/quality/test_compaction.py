@@ -1,3 +1,5 @@
+import pytest
+
 from handrail.testing import bash, payload, prompt
 
 PLUGIN = """
@@ -95,3 +97,20 @@ def test_files_that_a_program_changed_are_listed_but_not_the_users_earlier_ones(
     claude.call(bash("make"), action=lambda: claude.put("made.py", ""))
     claude.shell("git add made.py && git commit -qm Make")
     assert compact(claude).endswith("newest first: made.py")
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        (
+            "Set AWS_SECRET_ACCESS_KEY wJalrXUtnFEMI/K7MDENG now",
+            "Set AWS_SECRET_ACCESS_KEY *** now",
+        ),
+        ("Mot de passe : Tr0ub4dor3", "Mot de passe : ***"),
+        ("Log in with 9f8e7d6c5b4a39281706f5e4d3c2b1a0.", "Log in with ***."),
+        ("Revert 3f9a1c0 in src/components/Button2/key handling", None),
+    ],
+)
+def test_a_secret_that_is_pasted_into_a_sentence_is_not_kept(claude, typed, kept):
+    claude.send(prompt(typed))
+    assert compact(claude).endswith(f"- {kept or typed}")

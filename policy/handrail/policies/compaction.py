@@ -25,6 +25,7 @@ from handrail import (
 )
 from handrail.masking import excerpt
 from handrail.policies._session.calls import changed_paths, relative
+from handrail.policies._session.output import kept_line
 from handrail.policies._session.work import changed_at, is_repository, now
 
 ADVISORY = True
@@ -50,7 +51,7 @@ def user_prompt_submit(event: UserPromptSubmit, settings: Settings, state: State
         return
     with state.edit() as data:
         data.setdefault("began", now())
-        if settings.requests and (request := excerpt(event.prompt, REQUEST_LENGTH)):
+        if settings.requests and (request := kept_line(event.prompt, REQUEST_LENGTH)):
             first, *later = data.get("requests", [request])
             if request != (later or [first])[-1]:
                 later = [*(earlier for earlier in later if earlier != request), request]

@@ -13,9 +13,8 @@ import json
 import time
 
 from handrail import Finding, PostToolUse, PreCompact, PreToolUse, ToolEvent, ask, deny, note
-from handrail.masking import excerpt
 from handrail.policies._session.calls import only_looks
-from handrail.policies._session.output import problem_in
+from handrail.policies._session.output import kept_line, problem_in
 from handrail.policies.breakers.memory import Data, put_last
 from handrail.policies.breakers.waiting import is_no_failure, waits
 from handrail.state import short_hash
@@ -151,8 +150,8 @@ def _count_failure(event: PostToolUse, call: str, known: Data | None, problems: 
     put_last(problem["calls"], call, seen.detail, KEPT_CALLS)
     problem.update(count=problem["count"] + 1, since="", at=time.time())
     problem.update(
-        what="" if only_looks(event) else excerpt(event.shell or event.tool, 120),
-        error=excerpt(seen.headline, 160) or f"exit code {event.exit_code}",
+        what="" if only_looks(event) else kept_line(event.shell or event.tool, 120),
+        error=kept_line(seen.headline, 160) or f"exit code {event.exit_code}",
     )
     put_last(problems, key, problem, KEPT_PROBLEMS)
     return problem

@@ -64,7 +64,12 @@ def _run(
         yield _errors_note(check, file, errors[os.path.realpath(file)], event)
     if others := [relative(file, event.project) for file in faulty[SHOWN_FILES:]]:
         yield note("check-failed", f"{check.title} also found errors in {', '.join(others)}.")
-    if faulty or errors.keys() - {os.path.realpath(root_file)}:
+    if faulty:
+        return
+    for line in result.lines if check.stops_at else ():
+        if re.search(check.stops_at, line[:500]):
+            raise running.NotRun(f"it stopped at {line[:200]}")
+    if errors.keys() - {os.path.realpath(root_file)}:
         return
     if check.exit_codes:  # A checker that is known to name places has tripped on its set-up.
         raise running.NotRun(result.ending(3) or "it gave no reason")

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from handrail import PluginSettings, shipped
 from handrail.files import read_toml
+from handrail.policies._session.expressions import Expression
 from handrail.policies._session.programs import Paths, Program, one_or_more
 from handrail.validation import closest
 
@@ -21,6 +22,7 @@ class Check(Program):
     exit_codes: list[int] = Field(
         default=[], description="The codes that mean errors were found. By default, all but 0."
     )
+    stops_at: Expression = Field(default="", description="An error after which it checks no more.")
 
 
 @cache
