@@ -51,6 +51,15 @@ def source_files(source: Path) -> dict[str, str]:
     return found
 
 
+def misnamed_parts(source: Path) -> list[str]:
+    """A message for each part that is not read, because of its letter case."""
+    return [
+        f"{path} is not read. Rename it to {name}."
+        for path in sorted(source.glob("*"))
+        if (name := path.name.lower()) in SOURCE_PARTS and not os.path.lexists(source / name)
+    ]
+
+
 def files_under(path: str, name: str, above: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
     """The files at or below `path`, in order, each named as if `path` were `name`."""
     if not os.path.isdir(path):

@@ -1,3 +1,4 @@
+import shutil
 import tomllib
 
 import pytest
@@ -54,6 +55,42 @@ def test_a_tree_that_has_only_a_plugin_gets_the_starter(home, run, source):
     assert own.read_text() == "Mine.\n"
 
 
+def test_private_files_stay_private(home, run, source):
+    def readable_by_others():
+        files = (path for path in home.path.rglob("*") if ".local" not in path.parts)
+        return [
+            path
+            for path in files
+            if path.is_file() and path.stat().st_mode & 0o044 and b"hush" in path.read_bytes()
+        ]
+
+    for name in ("CLAUDE.md", "rules/one.md", "skills/a/.env"):
+        home.put(f".claude/{name}", "hush\n").chmod(0o600)
+    home.put(".claude/skills/a/SKILL.md", skill("a"))
+    shutil.copytree(home.path / ".claude/skills", home.path / ".agents/skills")
+    run("init", "--adopt")
+    source("skills/a/SKILL.md", skill("a", "Changed."))
+    run("setup", "--yes")
+    assert "hush" in (home.path / ".codex/AGENTS.md").read_text()
+    assert readable_by_others() == []
+    run("uninstall", "--apply")
+    assert readable_by_others() == []
+    assert (home.path / ".claude/skills/a/SKILL.md").stat().st_mode & 0o044
+
+
+def test_a_skill_that_one_host_links_to_the_others_is_one_skill(home, run, source):
+    real = home.put(".agents/skills/a/SKILL.md", skill("a"))
+    (home.path / ".claude/skills").mkdir(parents=True)
+    (home.path / ".claude/skills/a").symlink_to("../../.agents/skills/a")
+    run("init", "--adopt")
+    source("skills/a/SKILL.md", skill("a", "Two."))
+    run("setup", "--yes")
+    source("skills/a/SKILL.md", skill("a", "Three."))
+    assert run("init", "--adopt") == "Nothing to change.\n"
+    assert "was changed" not in run("uninstall", "--apply")
+    assert real.read_text() == skill("a", "Two.")
+
+
 def test_one_file_serves_both_hosts(home, run):
     home.put(".claude/CLAUDE.md", "Hello. See @gone.md.\n")
     run("init", "--adopt")
@@ -104,8 +141,9 @@ def test_edits_that_collide_are_left_to_the_user(home, run, source):
     assert text(home, ".claude/CLAUDE.md") == "Three.\n"
 
 
-def test_a_cloned_skill_is_left_alone(home, run):
+@pytest.mark.parametrize("repository", [".git", "vendor/tool/.git"])
+def test_a_cloned_skill_is_left_alone(home, run, repository):
     home.put(".claude/skills/a/SKILL.md", skill("a"))
-    home.put(".claude/skills/a/.git/HEAD", "")
+    home.put(f".claude/skills/a/{repository}/HEAD", "")
     assert "git repository" in run("init", "--adopt")
     assert not (home.places.source / "skills").exists()

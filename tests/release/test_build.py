@@ -88,6 +88,7 @@ def test_a_damaged_release_is_refused_and_built_anew(home, run, source, current,
         ("policy.toml", '[claude.sandbox]\nexcludedCommands = ["git"]', "needs a reason"),
         ("policy.toml", '[claude.sandbox]\nenabled = "yes"', "claude.sandbox.enabled"),
         ("skills/a/skill.md", "x", "no SKILL.md"),
+        ("Policy.TOML", "", "Rename it to policy.toml"),
     ],
 )
 def test_a_fault_stops_the_build(home, run, source, current, name, text, cause):

@@ -41,6 +41,22 @@ def test_trust_holds_in_a_linked_codex_folder(real_host, home, run, source, name
     assert_enforced(real_host, home, extra_env={"CODEX_HOME": str(link)} if named else {})
 
 
+def test_a_second_folder_is_guarded_after_an_upgrade_from_the_first(
+    real_host, home, run, source, monkeypatch
+):
+    moved = {
+        "CLAUDE_CONFIG_DIR": f"{home.path}/work/claude/",
+        "CODEX_HOME": f"{home.path}/work/codex/",
+    }
+    with monkeypatch.context() as work:
+        for name, folder in moved.items():
+            work.setenv(name, folder)
+        run("setup", "--yes")
+    source("policy.toml", POLICY)
+    run("setup", "--yes")
+    assert_enforced(real_host, home, extra_env=moved)
+
+
 def test_a_projects_hooks_run(real_host, home, run, source):
     subprocess.run(["git", "init", "-q", home.project], check=True)
     project = json.dumps(str(home.project), ensure_ascii=False)

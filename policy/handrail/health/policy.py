@@ -10,6 +10,7 @@ from handrail.errors import HandrailError
 from handrail.health.checks import Check, Grade
 from handrail.loading import Engines
 from handrail.places import Places, project_folders
+from handrail.release_layout import misnamed_parts
 from handrail.resident.isolated import isolated
 from handrail.watch import Watch
 
@@ -25,7 +26,8 @@ def policy_checks(places: Places, folder: Path, *, is_live: bool) -> list[Check]
 
     def examine(watch: Watch) -> list[Check]:
         engine = Engines().get(places, project_folders(str(folder)), "", watch)
-        return [*_loading(engine, is_live), *_misspelt_rules(engine)]
+        unread = (Check("policy", Grade.WARNING, one) for one in misnamed_parts(places.source))
+        return [*_loading(engine, is_live), *unread, *_misspelt_rules(engine)]
 
     try:
         return isolated(examine)

@@ -58,7 +58,9 @@ def _needs_adopting(plan: Plan, path: Path) -> bool:
     own = (followed(plan.places.source), followed(plan.places.data))
     if any(is_within(str(real), str(folder)) for folder in own):
         return False
-    return not path.is_symlink() or str(real) not in {one.real for one in plan.records.values()}
+    # The same file under another name: a link to one that is taken, or the end of an installed one.
+    twins = (one for one in plan.records.values() if one.real == str(real))
+    return not any(path.is_symlink() or twin.release for twin in twins)
 
 
 def _decline(plan: Plan, path: Path, why: object) -> None:
@@ -84,10 +86,12 @@ class _Instructions:
         for path, text in self.edits.results().items():
             self.plan.rewrite(path, self.plan.text(path), text)
         if len(set(fresh.values())) == 1:
-            self._add_part("main", *set(fresh.values()))
+            self._add_part("main", next(iter(fresh.values())), list(fresh))
             return
         for host, text in fresh.items():
-            self._add_part(f"{host}-only", f"<!-- only: {host} -->\n{text}<!-- end only -->\n")
+            self._add_part(
+                f"{host}-only", f"<!-- only: {host} -->\n{text}<!-- end only -->\n", [host]
+            )
 
     def _candidates(self) -> list[tuple[Host, str]]:
         rules = [name for name, _ in files_under(str(self.places.claude / "rules"), "rules")]
@@ -114,7 +118,7 @@ class _Instructions:
         elif is_rule and text != text_of(rendered):
             if os.path.lexists(self.folder / name):
                 raise HandrailError(f"{self.folder / name} is another rule of that name")
-            self.plan.rewrite(self.folder / name, None, text)
+            self.plan.rewrite(self.folder / name, None, text, private_as=(path,))
         elif not is_rule and text.strip() not in text_of(rendered):
             fresh = {host: text}
         image = Image.of_bytes(exact.encode())
@@ -139,12 +143,13 @@ class _Instructions:
             raise HandrailError(f"the changed lines come from {path}, outside the source tree")
         return self.plan.text(path) or ""
 
-    def _add_part(self, stem: str, text: str) -> None:
+    def _add_part(self, stem: str, text: str, hosts: list[Host]) -> None:
+        originals = tuple(host_folder(self.places, one) / INSTRUCTION_FILES[one] for one in hosts)
         starter = read_text(STARTER / "instructions/main.md")
         for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
             path = self.folder / f"{stem}{suffix}.md"
             if (present := self.plan.text(path)) in (None, starter):
-                self.plan.rewrite(path, present, text)
+                self.plan.rewrite(path, present, text, private_as=originals)
                 return
 
 
@@ -153,7 +158,7 @@ def _adopt_skill(plan: Plan, host: Host, path: Path) -> None:
         return
     real, copy = followed(path), plan.places.source / "skills" / path.name
     entries = entries_in(real)
-    if (real / ".git").exists() or any(entry.type == "link" for entry in entries.values()):
+    if any(one.type == "link" or ".git" in name.split("/") for name, one in entries.items()):
         _decline(plan, path, "it holds links or a git repository, which an install would replace")
         return
     image, present = Image.of_entries(entries), plan.image(followed(copy))

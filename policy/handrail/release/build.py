@@ -18,7 +18,7 @@ from handrail.release.native import native_settings
 from handrail.release.render import render
 from handrail.release.runtime import build_runtime
 from handrail.release.store import Release, Runtime, Store, differences, publishing, write_artifacts
-from handrail.release_layout import PINNED, files_under, source_files
+from handrail.release_layout import PINNED, files_under, misnamed_parts, source_files
 
 SHIPPED_SKILLS = {
     "workflow": ("cto", "next", "do", "fleet"),
@@ -34,8 +34,8 @@ def build(places: Places) -> Release:
     files = source_files(places.source)
     sources = {name: Entry.of(path) for name, path in files.items()}
     layer = read_layer(places.source)
-    if layer.problems:
-        raise HandrailError("\n".join(layer.problems))
+    if problems := [*misnamed_parts(places.source), *layer.problems]:
+        raise HandrailError("\n".join(problems))
     # The pinned folder has to exist, even for the built-in policy.
     contents: dict[str, str | bytes] = {f"{PINNED}/policy.toml": b""}
     artifacts = {}

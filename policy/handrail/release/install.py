@@ -29,6 +29,7 @@ class Target:
     path: Path
     image: Image
     content: bytes | Path | None = None
+    private_as: tuple[Path, ...] = ()
 
     @property
     def real(self) -> Path:
@@ -78,9 +79,12 @@ def plan_install(places: Places, release: Release, hosts: tuple[Host, ...] = HOS
         elif not twin:
             taken[real] = target
             _place(plan, target, real, release)
-        elif target.role != "skill" and twin.image != target.image:
-            message = f"is the same file as {twin.path}, so it holds Claude Code's text."
-            plan.notes.append(Note("advice", target.path, message))
+        elif twin.path != target.path:
+            if str(twin.path) in plan.records:  # Two records of one file would part ways.
+                plan.records.pop(str(target.path), None)
+            if target.role != "skill" and twin.image != target.image:
+                message = f"is the same file as {twin.path}, so it holds Claude Code's text."
+                plan.notes.append(Note("advice", target.path, message))
     return plan
 
 
@@ -99,7 +103,7 @@ def _place(plan: Plan, target: Target, real: Path, release: Release) -> None:
         plan.notes.append(Note("changed", target.path, f"{CHANGED} {fix}"))
         return
     mode = 0o755 if target.role == "command" else 0o644
-    plan.add(Change(target.path, real, now, target.image, target.content, mode))
+    plan.add(Change(target.path, real, now, target.image, target.content, mode, target.private_as))
     moved = bool(record and record.real != str(real))
     plan.records[str(target.path)] = Record(
         role=target.role,
@@ -146,7 +150,8 @@ def withdraw(plan: Plan, path: Path, record: Record) -> None:
         plan.add(Change(path, real, now, Image.of_bytes(data), data))
     elif record.image.kind == "link" and record.release and real.is_dir():
         skill = Path(record.image.value)
-        plan.add(Change(path, real, now, Image.of_entries(entries_in(skill)), skill))
+        image, own = Image.of_entries(entries_in(skill)), plan.places.source / "skills" / skill.name
+        plan.add(Change(path, real, now, image, skill, private_as=(own,)))
     else:
         plan.notes.append(Note("advice", path, "was adopted, so it stays. It is yours again."))
 
@@ -173,12 +178,16 @@ def _for_hosts(
 def _instructions(
     plan: Plan, places: Places, release: Release, hosts: tuple[Host, ...]
 ) -> Iterator[Target]:
+    source, names = places.source, release.manifest.sources
+    parts = tuple(source / name for name in names if name.startswith("instructions/"))
     for host in hosts:
         folder = host_folder(places, host)
         for name in release.artifacts(host):
             if name.lower().endswith(".md"):
                 role: Role = "rule" if name.startswith("rules/") else "instructions"
-                yield _file(role, host, folder / name, (release.path / host / name).read_bytes())
+                target = _file(role, host, folder / name, (release.path / host / name).read_bytes())
+                own = (source / "instructions" / name,)
+                yield replace(target, private_as=own if role == "rule" else parts)
                 if host == "codex" and (override := folder / "AGENTS.override.md").exists():
                     plan.notes.append(Note("advice", override, f"hides {name} from Codex."))
 
@@ -200,14 +209,15 @@ def _skills(
                     message = "is yours, so Handrail's skill of that name is not installed."
                     plan.notes.append(Note("advice", rival, message))
                     entries = {}
+        image, own = Image.of_entries(entries), (places.source / "skills" / name,)
         if entries and "claude" in hosts:
-            yield Target("skill", "claude", claude / name, Image.of_entries(entries), folder)
+            yield Target("skill", "claude", claude / name, image, folder, own)
         if entries and "codex" in hosts:
             # Codex reads both roots, and would list the skill twice.
             link = codex / name if os.path.lexists(codex / name) else agents / name
             record = plan.records.get(str(link))
             if record and record.image.kind == "folder" and link.is_symlink():
-                yield Target("skill", "codex", link, Image.of_entries(entries), folder)
+                yield Target("skill", "codex", link, image, folder, own)
             else:
                 yield Target("skill", "codex", link, Image.of_link(folder))
 

@@ -29,6 +29,8 @@ class Change:
     """A file's bytes, or what to copy."""
     mode: int = 0o644
     """For a new file. One that exists keeps its own."""
+    private_as: tuple[Path, ...] = ()
+    """What the content came from. A release does not record who may read a file."""
 
     @property
     def verb(self) -> str:
@@ -95,9 +97,16 @@ class Plan:
         if before != change.after:
             self.changes[change.real] = replace(change, before=before)
 
-    def rewrite(self, path: Path, old: str | None, new: str | None, mode: int = 0o644) -> None:
+    def rewrite(
+        self,
+        path: Path,
+        old: str | None,
+        new: str | None,
+        mode: int = 0o644,
+        private_as: tuple[Path, ...] = (),
+    ) -> None:
         data = None if new is None else new.encode()
-        self.add(Change(path, followed(path), image_of(old), image_of(new), data, mode))
+        self.add(Change(path, followed(path), image_of(old), image_of(new), data, mode, private_as))
 
     def make_current(self, release_id: str) -> None:
         link = current_link(self.places.data)

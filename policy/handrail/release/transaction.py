@@ -103,6 +103,8 @@ def _write_draft(change: Change, draft: Path) -> None:
             raise HandrailError(f"{change.content} changed since the plan was made.")
     elif change.after:
         draft.symlink_to(change.after.value)
+    if change.private_as and change.content is not None:
+        trees.keep_private(draft, change.private_as)
 
 
 def _swap(target: Path, new: Path, old: Path) -> None:

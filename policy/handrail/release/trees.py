@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -94,6 +94,18 @@ def _copy_writable(source: Path, target: Path) -> None:
         write_new(target, source.read_bytes(), stat.S_IMODE(mode) | 0o200)
     else:
         copy(source, target)
+
+
+def keep_private(copy: Path, models: Iterable[Path]) -> None:
+    """Let others do no more with `copy`, or a file in it, than with its like in any of `models`."""
+    inside = (child.path for child in _below(copy) if not child.is_symlink())
+    paths = [str(copy), *(inside if copy.is_dir() else ())]
+    for model in filter(os.path.exists, models):
+        for path in paths:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                mode = stat.S_IMODE(os.stat(path).st_mode)
+                if excess := mode & 0o066 & ~os.stat(f"{model}{path[len(str(copy)) :]}").st_mode:
+                    os.chmod(path, mode & ~(excess | (excess & 0o044) >> 2))
 
 
 def folders_in(folder: Path) -> list[str]:
