@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from handrail.router import upkeep
 from handrail.testing import payload
 
 LEAK = "the worker has a memory leak, the heap keeps growing"
@@ -105,6 +106,17 @@ def test_a_projects_skills_stay_in_it(home, library):
     (home.path / "other").mkdir()
     assert library.mentions(LEAK) == ["/memory-leak"]
     assert library.mentions(LEAK, cwd=str(home.path / "other")) == []
+
+
+def test_an_edit_among_thirty_skills_is_seen_by_the_next_prompt(home, library, monkeypatch):
+    monkeypatch.setattr(upkeep, "REBUILD_LIMIT", upkeep.FIRST_BUILD_LIMIT)
+    names = sorted(library.corpora)[:30]
+    library.add(*names)
+    assert library.mentions("feed the zebra") == []
+    for name in names[::10]:
+        zebra = library.scenarios(name, positive=[f"feed the zebra {n}" for n in "abcdef"])
+        home.put(f".claude/skills/{name}/evals/scenarios.json", zebra)
+        assert f"/{name}" in library.mentions("feed the zebra")
 
 
 def test_a_small_library_is_current_at_once(home, library):

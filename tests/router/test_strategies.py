@@ -1,11 +1,13 @@
 import json
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from handrail import frontmatter
 from handrail.places import shipped
 from handrail.router import evaluation
 from handrail.router.bm25 import UNIT, Collection, Shape, idf, invert
@@ -14,6 +16,10 @@ from handrail.router.pooled import Pooled
 from handrail.router.prompts import read_prompt
 from handrail.router.scenario import Scenario, select
 from handrail.router.strategy import Corpus
+
+STORY = (
+    "So yesterday my manager came by, and honestly nobody on our team had time for it all week. "
+)
 
 
 def router(corpora, strategy=Pooled):
@@ -91,9 +97,12 @@ def test_a_negative_that_ties_vetoes(strategy):
 
 
 @pytest.mark.parametrize("strategy", [Pooled, Scenario])
-def test_the_parts_add_up_to_the_score(strategy, corpora):
+@pytest.mark.parametrize("story", ["", STORY])
+def test_the_parts_add_up_to_the_score(strategy, story, corpora):
     fitted = strategy.fit([*corpora.values(), Corpus("leaks", "Finds a leak in the roof.")])
-    prompt = read_prompt("find the memory leak, the leak\n```\nheap out of bounds in pod\n```")
+    prompt = read_prompt(
+        f"{story}find the memory leak, the leak\n```\nheap out of bounds in pod\n```"
+    )
     matches = fitted.rank(prompt, near_misses=5)
     assert len(matches) > 3
     for match in matches:
@@ -109,6 +118,11 @@ def test_nothing_to_go_on(strategy, skills):
 def test_twins_are_all_suggested_up_to_three(corpora):
     twins = [replace(corpora["dockerize"], name=f"twin{n}") for n in range(5)]
     assert len(router(twins)("write a Dockerfile with a multi-stage build")) == 3
+
+
+def test_in_a_long_prompt_words_that_agree_beat_an_aside(route):
+    text = f"{STORY}Docker is fine, but the heap grows until the worker runs out of RAM."
+    assert route(text) == ["memory-leak"]
 
 
 def test_french_reaches_a_skill_written_in_english(route):
@@ -131,21 +145,41 @@ def test_descriptions_route_cautiously(strategy):
     assert route("do the next one") == []
 
 
-def test_accuracy_on_the_developer_set(route, developer_set):
-    cases = [evaluation.Labelled(**row) for row in developer_set["prompts"]]
+@pytest.mark.parametrize("name", ["developer", "chatty"])
+def test_accuracy_on_long_prompts(name):
+    data = json.loads(
+        Path(__file__, f"../../../benchmarks/data/{name}-prompts.json").resolve().read_text()
+    )
+    route = router(Corpus(**skill) for skill in data["skills"])
+    cases = [evaluation.Labelled(**row) for row in data["prompts"]]
     result = evaluation.score((case, route(case.prompt)) for case in cases)
-    assert result.f2 >= 0.55
+    assert result.f2 >= 0.6
     assert result.noise <= 0.35
 
 
-@pytest.mark.parametrize(
-    ("text", "skill"),
-    [
-        ("my pdf skill never gets suggested, give it some scenarios", "write-scenarios"),
-        ("handrail denied my command and I want to know the rule", "explain-block"),
-    ],
-)
-def test_the_shipped_skills_are_found(corpora, text, skill):
-    data = json.loads((shipped("skills") / skill / "evals/scenarios.json").read_text())
-    own = Corpus(data["skill"], "", data["positive"], data["negative"])
-    assert router([own, *corpora.values()])(text) == [skill]
+@pytest.fixture(scope="module")
+def own():
+    found = []
+    for path in sorted(shipped("skills").glob("*/SKILL.md")):
+        data = json.loads((path.parent / "evals/scenarios.json").read_text())
+        about = frontmatter.read(path).text("description")
+        found.append(Corpus(data["skill"], about, data["positive"], data["negative"]))
+    return found
+
+
+def test_no_shipped_skill_is_weak(own):
+    assert {standing.status for standing in Pooled.fit(own).standings} == {"ok"}
+
+
+@pytest.mark.parametrize("among_others", [False, True])
+def test_the_shipped_skills_are_found(own, corpora, among_others):
+    route = router([*own, *corpora.values()] if among_others else own)
+    wanted = {
+        "my pdf skill never gets suggested, give it some scenarios": ["write-scenarios"],
+        "handrail denied my command and I want to know the rule": ["explain-block"],
+        "should this be solo or a fleet": ["cto"],
+        "let's begin the next phase": ["next"],
+        "you pick the workflow for this": ["do"],
+        **{text: [] for text in ("continue", "Yes, continue.", "ok next", "do it", "go ahead")},
+    }
+    assert {text: route(text) for text in wanted} == wanted

@@ -33,7 +33,14 @@ def test_forms_of_a_word_match(one, other):
     assert terms(one) == terms(other) != []
 
 
-@pytest.mark.parametrize(("one", "other"), [("aws", "awful"), ("he lent it", "it is slow")])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        *(("aws", "awful"), ("he lent it", "it is slow"), ("product", "production")),
+        *(("access", "accessibility"), ("locally", "locales"), ("contains", "containers")),
+        *(("important", "imports"), ("response", "responsive"), ("le produit", "la production")),
+    ],
+)
 def test_other_words_do_not(one, other):
     assert terms(one) != terms(other)
 
@@ -93,6 +100,7 @@ def test_an_invocation(host, form):
         *("see https://example.com/deploy", "see /deployment", "see /deploy-all", "/etc/hosts is"),
         *("echo $HOME", "$HOME is wrong", "see $deploy_dir", "it costs 5$deploy", "/tmp is full"),
         *("why?\n```\nGET /deploy 500\n```", "/notes.txt is gone", "POST /deploy fails"),
+        "I have no skills in CSS",
     ],
 )
 def test_no_invocation(host, text):

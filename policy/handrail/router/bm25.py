@@ -54,7 +54,8 @@ class Collection:
         if term not in self.postings:
             return 0.0
         found = self._term(term)
-        count = max(0, found.counts.get(document, 0) - less)
+        if (count := found.counts.get(document, 0) - less) <= 0:
+            return 0.0
         return found.weight * self.shape.saturate(count, self.lengths[document])
 
     def scores(self, terms: Iterable[str]) -> list[int]:

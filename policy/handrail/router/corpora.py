@@ -55,7 +55,7 @@ def _read(path: Path) -> dict[str, Any]:
 def _check_owner(path: Path, data: dict[str, Any], skill: Skill) -> None:
     """A copied folder would otherwise draw its original's prompts."""
     names = (skill.name, skill.path.parent.name, skill.document.text("name") or skill.name)
-    if str(data.get("skill", skill.name)).strip().lower() not in map(str.lower, names):
+    if str(data.get("skill") or skill.name).strip().lower() not in map(str.lower, names):
         raise HandrailError(f'{path}: "skill" names another skill. Set it to "{skill.name}".')
 
 

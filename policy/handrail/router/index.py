@@ -24,7 +24,7 @@ from handrail.router.strategy import Strategy
 from handrail.router.survey import Survey
 from handrail.state import short_hash
 
-FORMAT = 1
+FORMAT = 2
 KEPT_SECONDS = 30 * 24 * 3600
 STRATEGIES: dict[str, type[Strategy]] = {"pooled": Pooled, "scenario": Scenario}
 

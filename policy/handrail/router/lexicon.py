@@ -35,6 +35,8 @@ class Lexicon:
         common, french, related = map(_load, ("common", "french", "related"))
         self._snowball = Stemmer.Stemmer("english", 0).stemWord
         self._french = Stemmer.Stemmer("french", 0).stemWord
+        self._apart: dict[str, str] = {word: word for word in related["apart"]}
+        self._apart |= {words[0]: to for words, to in _entries(related["apart"]) if words}
         self.english_grammar = frozenset(common["grammar"]["english"].split())
         self.french_grammar = frozenset(common["grammar"]["french"].split())
         everyday = common["everyday"]["english"].split()
@@ -58,10 +60,10 @@ class Lexicon:
         """The same in either language, so that a name or a loan word matches across them."""
         english = self._english(word)
         both: str = self._french(english)
-        return both if len(both) > SHORT else english
+        return both if len(both) > SHORT and word not in self._apart else english
 
     def usual_form(self, word: str, french: bool) -> str:
-        if french:
+        if french and word not in self._apart:
             word = self._listed.get(word) or self._by_stem.get(self._french(word), word)
         return self._spellings.get(self._english(word), word)
 
@@ -69,6 +71,8 @@ class Lexicon:
         return self._groups.get(self._english(word), "")
 
     def _english(self, word: str) -> str:
+        if word in self._apart:  # No stem has a capital, so none can equal this.
+            return self._apart[word].capitalize()
         return str(self._snowball(word)) if len(word) > SHORT else word
 
 

@@ -21,10 +21,18 @@ MIN_DOCUMENTS = 60
 GRAMMAR_RATE, EVERYDAY_RATE = 0.7, 0.3
 """The share of skills whose scenarios would hold such a word."""
 TYPICAL_DESCRIPTION = 20
-LONG_PROMPT = 35.0
-"""The summed IDF of about ten words."""
+LONG_PROMPT, VERY_LONG_PROMPT = 20, 50
+"""In different words."""
+MAX_DIVISOR = 6.0
+FEW_SKILLS = 20
+"""People know a set this small by heart, so a wrong hint annoys more than a right one helps."""
+LONG_DIVISOR, LONG_DIVISOR_IF_FEW = 3.4, 4.1
+ONE_WORD, EXCESS_SHARE = 5.0, 0.65
+"""A long prompt says many things in passing. There a word loses this share of what it adds over
+ONE_WORD, so that several words that agree beat one that stands alone."""
 PASTED_WEIGHT, PASTED_MASS = 0.5, 10.0
 """A pasted word counts for less, and all of them together for no more than three typed words."""
+CONTENDERS = 5
 FIELD_SHARE = 0.4
 MARGIN = 0.85
 
@@ -50,6 +58,7 @@ class Query(NamedTuple):
     weights: dict[str, float]
     """The IDF of each term but the pairs."""
     divisor: float
+    long: bool
     pasted: Terms
     pasted_weight: float
 
@@ -65,6 +74,7 @@ class Pool:
     def __init__(self, stored: dict[str, Any]) -> None:
         self.stored = stored
         self.skills = Collection(stored["postings"], stored["lengths"], SHAPE, self._weigh)
+        self.has_few: bool = stored["rich"] <= FEW_SKILLS
         self._documents = max(MIN_DOCUMENTS, len(stored["lengths"]))
         self._scenarios: dict[int, list[list[tuple[frozenset[str], float]]]] = {}
 
@@ -97,14 +107,21 @@ class Pool:
         weight, known = self.skills.weight, self.skills.postings
         weights = {term: weight(term) for term in terms if " " not in term}
         mass = sum(weights.values()) + sum(weight(t) for t in terms if " " in t and t in known)
-        # What a prompt says past its first ten words is mostly background, and dilutes less.
-        divisor = min(mass, LONG_PROMPT) ** 0.5 * max(1, mass / LONG_PROMPT) ** 0.25 or 1
+        divisor = min(mass**0.5, MAX_DIVISOR) or 1
+        length = sum(term[0] != GROUP for term in weights)
+        if long := length >= LONG_PROMPT:
+            # The rest is background: it takes nothing from the request, and its grammar would
+            # only favour the skills with the wordiest scenarios.
+            terms = {t: words for t, words in terms.items() if t in known and GRAMMAR not in t}
+            divisor = LONG_DIVISOR_IF_FEW if self.has_few else LONG_DIVISOR
+            divisor *= max(1, length / VERY_LONG_PROMPT) ** 0.5
         if not pasted:
-            return Query(terms, weights, divisor, {}, 0)
+            return Query(terms, weights, divisor, long, {}, 0)
         pasted = {t: w for t, w in pasted.items() if t in known and t not in terms and _tells(t)}
         share = min(PASTED_WEIGHT, PASTED_MASS / (sum(map(weight, pasted)) or 1))
         # A short request has a small divisor, which must not magnify the paste.
-        return Query(terms, weights, divisor, pasted, share * min(1, divisor / LONG_PROMPT**0.5))
+        share *= min(1, divisor / MAX_DIVISOR)
+        return Query(terms, weights, divisor, long, pasted, share)
 
     def scores(self, query: Query) -> list[int]:
         scores = self.skills.scores(query.terms)
@@ -113,6 +130,22 @@ class Pool:
         both = zip(scores, self.skills.scores(query.pasted), strict=True)
         return [typed + int(query.pasted_weight * pasted) for typed, pasted in both]
 
+    def best(self, query: Query, scores: list[int], count: int) -> list[tuple[int, int]]:
+        """The highest scores, each with its skill, less what lone words added."""
+        if not query.long:
+            return _highest(scores, count)
+        found = _highest(scores, max(count, CONTENDERS))
+        tempered = [(score - self.excess(query, skill), skill) for score, skill in found if score]
+        return sorted(tempered, key=lambda each: -each[0])[:count]
+
+    def excess(self, query: Query, skill: int, less: int = 0) -> int:
+        if not query.long:
+            return 0
+        words: dict[str, float] = {}
+        for term, word in query.terms.items():
+            words[word] = words.get(word, 0) + self.skills.share(term, skill, less=less)
+        return round(UNIT * EXCESS_SHARE * sum(max(0, each - ONE_WORD) for each in words.values()))
+
     def parts(self, query: Query, skill: int) -> dict[str, float]:
         """What `leaders` reports as the skill's score, taken apart."""
         shares = [(words, self.skills.share(term, skill)) for term, words in query.terms.items()]
@@ -120,9 +153,12 @@ class Pool:
             (f"{word} (pasted)", query.pasted_weight * self.skills.share(term, skill))
             for term, word in query.pasted.items()
         ]
-        field = _field(best(self.scores(query), 3)) / UNIT
+        shares += [
+            ("(single words in a long prompt)", -self.excess(query, skill) / UNIT),
+            ("(shared with other skills)", -_field(self.best(query, self.scores(query), 3)) / UNIT),
+        ]
         parts: dict[str, float] = {}
-        for label, share in [*shares, ("(shared with other skills)", -field)]:
+        for label, share in shares:
             if share:
                 parts[label] = parts.get(label, 0) + share / query.divisor
         return parts
@@ -132,7 +168,7 @@ class Pool:
         name = [t for t in self.stored["names"][skill].split() if t[0] not in (GRAMMAR, GROUP)]
         if any(map(_tells, name)) and all(term in query.terms for term in name):
             return False
-        shared = (t for t in query.weights if _tells(t) and self.skills.share(t, skill))
+        shared = (t for t in query.terms if _tells(t) and self.skills.share(t, skill))
         return len({query.terms[term] for term in shared}) < 2
 
     def veto(self, query: Query, skill: int, without: int = -1) -> int | None:
@@ -170,8 +206,7 @@ class Pool:
         return kind * idf(self._documents, min(self._documents, holding + imagined))
 
 
-def best(scores: list[int], count: int) -> list[tuple[int, int]]:
-    """The highest scores, each with its skill."""
+def _highest(scores: list[int], count: int) -> list[tuple[int, int]]:
     found: list[tuple[int, int]] = []
     for score in heapq.nlargest(count, scores):
         after = found[-1][1] + 1 if found and found[-1][0] == score else 0

@@ -13,12 +13,14 @@ from handrail.router.calibration import (
     cross_evaluate,
     fit_threshold,
 )
-from handrail.router.pool import Leader, Pool, Query, Terms, best, leaders, terms_of
+from handrail.router.pool import Leader, Pool, Query, Terms, leaders, terms_of
 from handrail.router.prompts import Prompt
 from handrail.router.strategy import Corpus, Match
 
 MIN_POSITIVES = 5
 UNCALIBRATED = Standing("uncalibrated", threshold=1.1)
+UNCALIBRATED_LONG = 6.2
+"""What such a skill needs of a long prompt, before the divisor: chance matches add up there."""
 MAX_TRIALS = 5000
 """A larger library is calibrated on an even sample of its positives."""
 WEAK_F1 = 0.4
@@ -34,8 +36,6 @@ class _Caution(NamedTuple):
     """A second floor, as a share of the median positive's score."""
 
 
-FEW_SKILLS = 20
-"""People know a set this small by heart, so a wrong hint annoys more than a right one helps."""
 FEW = _Caution(noise=0.08, floor=1.9, share_of_typical=0.58)
 MANY = _Caution(noise=0.19, floor=1.5, share_of_typical=0)
 
@@ -55,7 +55,8 @@ class Pooled:
 
     def rank(self, prompt: Prompt, near_misses: int = 0) -> list[Match]:
         query = self._query(prompt)
-        top = leaders(best(self._pool.scores(query), MAX_SUGGESTIONS + near_misses), query)
+        best = self._pool.best(query, self._pool.scores(query), MAX_SUGGESTIONS + near_misses)
+        top = leaders(best, query)
         matches = [Match(each.skill, each.score, self._objection(each, query)) for each in top]
         return strategy.crowd_out(matches)
 
@@ -68,11 +69,14 @@ class Pooled:
 
     def _objection(self, leader: Leader, query: Query) -> str:
         standing = self.standings[leader.skill]
-        if leader.score < standing.threshold:
-            return strategy.below(standing.threshold)
+        threshold, bare = standing.threshold, standing.status == UNCALIBRATED.status
+        if bare and query.long:
+            threshold = max(threshold, UNCALIBRATED_LONG / query.divisor)
+        if leader.score < threshold:
+            return strategy.below(threshold)
         if not leader.close:
             return "too far behind the best skill"
-        if standing.status == UNCALIBRATED.status and self._pool.is_slight(query, leader.skill):
+        if bare and self._pool.is_slight(query, leader.skill):
             return "without scenarios, it needs its whole name or two telling words"
         if (veto := self._pool.veto(query, leader.skill)) is not None:
             return strategy.vetoed(self.stored["negatives"][leader.skill][veto])
@@ -96,7 +100,7 @@ def _calibrate(
         if rich[owner]
         for number in range(0, len(scenarios), math.ceil(len(scenarios) / each_skill))
     ]
-    threshold = _threshold(trials, FEW if sum(rich) <= FEW_SKILLS else MANY) if trials else 0
+    threshold = _threshold(trials, FEW if pool.has_few else MANY) if trials else 0
     replays = (
         Replay(owner, True, [each.skill for each in passing if each.score >= threshold])
         for owner, passing, _ in trials
@@ -111,7 +115,7 @@ def _try(pool: Pool, query: Query, owner: int, number: int, rich: list[bool]) ->
     """Route one positive as if it had never been written."""
     scores = pool.scores(query)
     scores[owner] = 0
-    others = best(scores, MAX_SUGGESTIONS)
+    others = pool.best(query, scores, MAX_SUGGESTIONS)
 
     def passing(ordered: list[tuple[int, int]]) -> list[Leader]:
         return [
@@ -121,8 +125,8 @@ def _try(pool: Pool, query: Query, owner: int, number: int, rich: list[bool]) ->
             if pool.veto(query, each.skill, number if each.skill == owner else -1) is None
         ]
 
-    own = sum(pool.skills.share(term, owner, less=1) for term in query.terms)
-    with_owner = sorted([*others, (round(own * UNIT), owner)], reverse=True)
+    own = round(UNIT * sum(pool.skills.share(term, owner, less=1) for term in query.terms))
+    with_owner = sorted([*others, (own - pool.excess(query, owner, less=1), owner)], reverse=True)
     return _Trial(owner, passing(with_owner), passing(others))
 
 

@@ -32,6 +32,7 @@ _NOT_A_WORD = re.compile(r'\w+://|[!-~]{48}|\S*(?:\w=\S|":\S)')
 _HOST_TAG = re.compile(r"\s*<([a-z]+(?:[-_][a-z]+)+)[ >]")
 _NO_SKILL = re.compile(
     r"(?i)\b(?:no|sans|aucun|(?:without|(?:do not|don.t) use)(?: using)?(?: any| a)?) skills?\b"
+    r"(?! (?:in|at|with|is|was|gets?|en|n.est)\b)"  # "I have no skills in CSS"
 )
 _REQUESTS = ("GET ", "POST ", "PUT ", "PATCH ", "DELETE ")
 _COMMAND = re.compile(r"\s*(/[a-z][\w:-]{0,128})(?:\s|$)")

@@ -13,7 +13,8 @@ from handrail.router.survey import Survey, TooLarge
 
 FIRST_BUILD_LIMIT, REBUILD_LIMIT = 50, 10
 """Up to this many skills are indexed on the spot. More go to a process of their own."""
-CHECKS_PER_PROMPT, PROMPTS_PER_ROUND = 24, 20
+CHECKS_PER_PROMPT, PROMPTS_PER_ROUND = 100, 20
+"""All the files of about 45 skills. Those of a larger library are checked in turn."""
 BUILD_SECONDS = 300
 KEPT_IN_MEMORY = 8
 
@@ -30,7 +31,7 @@ class Keeper:
         self._stale = True
 
     def refresh(self, *, thorough: bool = False) -> None:
-        """Checks the roots and the settings. Of the other files, only the next few in turn."""
+        """Checks the roots and the settings. Of many other files, only the next few."""
         if (on_disk := stamp(self.scope.path)) != self._loaded:
             self._adopt(Index.load(self.scope), on_disk)
             thorough = True
