@@ -142,3 +142,43 @@ def test_a_lane_reports_but_does_not_steer(fleet, api):
     fleet.ok("campaign", "note", "I need web/w.js", cwd=api / "api")
     assert fleet.state()["notes"][0].startswith("api: lane api: I need web/w.js")
     assert "This is lane api" in fleet.refused("fleet", "add", "api", "x", "--path", "web", cwd=api)
+
+
+@pytest.mark.parametrize("action", ["finish", "drop"])
+def test_work_that_git_ignores_is_set_aside(fleet, api, action):
+    for name in ("api/build/real.py", "api/__pycache__/a.pyc", "web/build/out.js"):
+        fleet.home.put(api / name, "made")
+    said = fleet.ok("fleet", action, "api")
+    (kept,) = fleet.lanes.glob("api.ignored-*")
+    assert str(kept) in said
+    assert [path for path in kept.rglob("*") if path.is_file()] == [kept / "api/build/real.py"]
+    assert not api.exists()
+
+
+def test_a_lane_with_a_submodule_finishes_once_nothing_would_be_lost(fleet):
+    origin, lane = fleet.home.path / "origin", fleet.lanes / "api"
+    fleet.git("clone", "--bare", str(fleet.root), str(origin))
+    submodule = ("-c", "protocol.file.allow=always", "submodule")
+    fleet.git(*submodule, "add", str(origin), "lib")
+    fleet.commit()
+    assert "Declare lib as a whole" in fleet.refused("fleet", "add", "api", "x", "--path", "lib/a")
+    fleet.ok("fleet", "add", "api", "x", "--path", "lib")
+    fleet.ok("fleet", "start", "--print")
+    fleet.git(*submodule, "update", "--init", cwd=lane)
+    commit = fleet.commit({"new": "work"}, cwd=lane / "lib")
+    fleet.commit(cwd=lane)
+    assert f"lib: commit {commit}" in fleet.refused("fleet", "finish", "api")
+    fleet.git("push", "origin", "HEAD:refs/heads/work", cwd=lane / "lib")
+    assert "Files merged: 1." in fleet.ok("fleet", "finish", "api")
+    assert not lane.exists()
+
+
+def test_a_lane_whose_record_was_damaged_can_be_declared_again(fleet, api):
+    fleet.commit({"api/a.py": "mine"}, cwd=api)
+    record = fleet.home.put(fleet.lanes / "api.json", "{")
+    assert "declare the lane again" in fleet.refused("fleet", "status")
+    record.unlink()
+    assert "in the way" in fleet.refused("fleet", "add", "api", "x", "--reader")
+    assert "is started" in fleet.ok("fleet", "add", "api", "x", "--path", "api")
+    fleet.ok("fleet", "finish", "api")
+    assert (fleet.root / "api/a.py").read_text() == "mine"

@@ -14,6 +14,9 @@ INSIDE = [
     "handrail campaign note 'fleet add'; handrail fleet status",
     "rm api/link web/stray",
     "out=$(mktemp); ls > $out",
+    "git config user.name; git config get user.name; git config --get-regexp a b",
+    "git fetch origin main; git stash; git stash pop; git submodule update --init",
+    "git restore --source main web/w.js",
 ]
 OUTSIDE = [
     "echo x > web/w.js",
@@ -33,6 +36,14 @@ OUTSIDE = [
     "git -C ../../project merge lane/shop/api/api",
     "git --git-dir ../../project/.git commit -m x",
     "git branch -f main",
+    "git branch -C old main",
+    "git switch -C lane/shop/api/web",
+    "git checkout -B main",
+    "git fetch . HEAD:main",
+    "git stash clear",
+    "git config user.name Lane",
+    "git config --global --unset user.name",
+    "git remote set-url origin elsewhere",
     "handrail fleet add api Routes --path web",
     "cd ../../project && python3 -m handrail fleet finish api",
 ]
@@ -77,6 +88,10 @@ def test_a_reader_changes_nothing(verdict):
         "git commit -am x",
         "git stash",
         "git tag v1",
+        "git tag -a v1",
+        "git bisect start",
+        "git format-patch -1",
+        "git notes add -m x",
     ):
         assert verdict("review", bash(text)) == ["lane-reader"], text
     assert verdict("review", write("review.md", "")) == ["lane-reader"]

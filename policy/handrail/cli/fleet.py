@@ -109,8 +109,9 @@ def finish(name: str) -> None:
     """Check a lane's diff against its paths, merge it, and close its worktree and window."""
     with steering(current_repository()) as fleet:
         lane = fleet.lane(name)
-        _say(f"Finished {lane.name}. Files merged: {fleet.finish(lane)}.")
-        _clear_away(fleet, lane)
+        merged, kept = fleet.finish(lane)
+        _say(f"Finished {lane.name}. Files merged: {merged}.")
+        _clear_away(fleet, lane, kept)
         if ready := [other.name for other in fleet.ready()]:
             _say(f"Ready for `handrail fleet start`: {', '.join(ready)}.")
 
@@ -121,13 +122,15 @@ def drop(name: str) -> None:
     """Remove a lane without merging it. Its commits stay on its branch."""
     with steering(current_repository()) as fleet:
         lane = fleet.lane(name)
-        fleet.drop(lane)
+        kept = fleet.drop(lane)
         _say(f"Dropped {lane.name}.")
-        _clear_away(fleet, lane)
+        _clear_away(fleet, lane, kept)
 
 
-def _clear_away(fleet: Fleet, lane: Lane) -> None:
+def _clear_away(fleet: Fleet, lane: Lane, kept: Path | None) -> None:
     tmux.close_window(lane)
+    if kept:
+        _say(f"Git ignores some files in its paths. They were moved to {kept}.")
     if not fleet.delete_merged_branch(lane):
         _say(f"Its unmerged commits are on the branch {lane.branch}.")
 

@@ -13,6 +13,7 @@ from handrail.masking import excerpt
 from handrail.places import is_within
 from handrail.policies.workflow import CAMPAIGNS, LANES
 from handrail.policies.workflow.lane import Lane, read_lane
+from handrail.workflow import worktrees
 from handrail.workflow.editing import checked_name, checked_text, editing, find
 from handrail.workflow.phases import arbitrated, log
 from handrail.workflow.repository import ask_git, git_agrees, run_git
@@ -74,6 +75,8 @@ class Fleet:
             if bool(old.paths) != bool(lane.paths):
                 raise HandrailError(f"Lane {name} has started, so it keeps its role.")
             lane.state, lane.onto = old.state, old.onto
+        elif worktrees.is_checked_out(lane):  # Its record was lost.
+            lane.state, lane.onto = "started", self._branch()
         elif os.path.lexists(lane.worktree):
             raise HandrailError(f"{lane.worktree} is in the way. Choose another name.")
         for other in self.unfinished:
@@ -100,22 +103,23 @@ class Fleet:
         lane.onto = lane.onto or self._branch()
         if not lane.paths:
             how = ["--detach", lane.worktree, "HEAD"]
-        elif self._has_branch(lane):  # Kept when the lane was dropped, or its folder deleted.
+        elif worktrees.has_branch(lane):  # Kept when the lane was dropped, or its folder deleted.
             how = [lane.worktree, lane.branch]
         else:
             how = ["-b", lane.branch, lane.worktree, "HEAD"]
-        self._remove_worktree(lane)
+        worktrees.remove(lane)
         run_git(self.repository, "worktree", "add", "--quiet", *how)
         lane.state = "started"
         _save(lane)
 
-    def finish(self, lane: Lane) -> int:
-        """Check the lane's diff and merge it. Returns the number of files that it changed."""
+    def finish(self, lane: Lane) -> tuple[int, Path | None]:
+        """Check the lane's diff and merge it. Returns how many files, and what `remove` kept."""
         if lane.state != "started":
             raise HandrailError(f"Lane {lane.name} is {lane.state}, not started.")
-        self._require_committed(lane)
+        worktrees.require_committed(lane)
         # By id, since the lane's session can still commit.
-        tip = ask_git(self.repository, "rev-parse", lane.branch) if self._has_branch(lane) else ""
+        has_branch = worktrees.has_branch(lane)
+        tip = ask_git(self.repository, "rev-parse", lane.branch) if has_branch else ""
         changed = self._changed(lane, tip) if tip and lane.paths else []
         if outside := [path for path in changed if not lane.owns(path)]:
             raise HandrailError(
@@ -127,24 +131,24 @@ class Fleet:
             with editing(self.repository, lane.campaign) as draft:
                 text = f"lane {lane.name}: {excerpt(lane.task)}"
                 log(draft, self.repository, lane.phase, text, "HEAD")
-        self._remove_worktree(lane)
+        kept = worktrees.remove(lane)
         lane.state = "finished"
         _save(lane)
-        return len(changed)
+        return len(changed), kept
 
-    def drop(self, lane: Lane) -> None:
+    def drop(self, lane: Lane) -> Path | None:
         if waiting := [other.name for other in self.unfinished if lane.name in other.after]:
             raise HandrailError(f"{', '.join(waiting)} waits for {lane.name}. Drop that first.")
-        self._require_committed(lane)
-        self._remove_worktree(lane)
+        kept = worktrees.remove(lane)
         lane.record.unlink()
         del self.lanes[lane.name]
+        return kept
 
     def delete_merged_branch(self, lane: Lane) -> bool:
         """Whether the lane's branch is gone. One with unmerged commits stays."""
         if git_agrees(self.repository, "merge-base", "--is-ancestor", lane.branch, "HEAD"):
             run_git(self.repository, "branch", "-D", lane.branch)
-        return not self._has_branch(lane)
+        return not worktrees.has_branch(lane)
 
     def _phase(self) -> tuple[str, str]:
         campaign = find(self.repository)
@@ -170,6 +174,9 @@ class Fleet:
             raise HandrailError(f'"{written}": a lane owns paths below the repository\'s root.')
         if _overlap(relative, ".git") or _overlap(relative, CAMPAIGNS):
             raise HandrailError(f'"{written}": no lane can own .git or {CAMPAIGNS}.')
+        for parent in Path(relative).parents[:-1]:
+            if os.path.lexists(self.repository / parent / ".git"):
+                raise HandrailError(f'"{written}" is in a submodule. Declare {parent} as a whole.')
         return relative
 
     def _branch(self) -> str:
@@ -177,21 +184,6 @@ class Fleet:
         if not name or not git_agrees(self.repository, "rev-parse", "--verify", "HEAD"):
             raise HandrailError("Lanes need a branch with a commit. Check one out.")
         return name
-
-    def _has_branch(self, lane: Lane) -> bool:
-        return git_agrees(self.repository, "rev-parse", "--verify", f"refs/heads/{lane.branch}")
-
-    def _require_committed(self, lane: Lane) -> None:
-        """Removing the worktree must lose nothing."""
-        if not os.path.exists(f"{lane.worktree}/.git"):
-            return
-        if dirty := run_git(lane.worktree, "status", "--short", "--untracked-files=all"):
-            raise HandrailError(f"Lane {lane.name} has work that is not committed:\n{dirty}")
-        kept = [lane.branch] if self._has_branch(lane) else []
-        kept.append(ask_git(self.repository, "rev-parse", "HEAD"))
-        holders = kept if lane.paths else ["--branches"]
-        if ask_git(lane.worktree, "rev-list", "-n1", "HEAD", "--not", *holders, "--"):
-            raise HandrailError(f"{lane.worktree} has commits that are not on {lane.branch}.")
 
     def _changed(self, lane: Lane, tip: str) -> list[str]:
         if self._branch() != lane.onto:
@@ -213,12 +205,6 @@ class Fleet:
                 f"{error}\nThe merge was undone, and lane {lane.name} is as it was. On a conflict, "
                 f"have the lane merge {lane.onto} and resolve it."
             ) from None
-
-    def _remove_worktree(self, lane: Lane) -> None:
-        """Never with force: git has the last word on whether something would be lost."""
-        known = ask_git(self.repository, "worktree", "list", "--porcelain").split("\n")
-        if f"worktree {lane.worktree}" in known:
-            run_git(self.repository, "worktree", "remove", lane.worktree)
 
 
 @contextmanager

@@ -8,23 +8,12 @@ from handrail import UNKNOWN, Command, FileChange, Finding, HandrailError, PreTo
 from handrail.git import GitError, query
 from handrail.masking import excerpt
 from handrail.places import is_within
+from handrail.policies.workflow import git
 from handrail.policies.workflow.lane import Lane, read_lane
 
 MAX_GIT_QUESTIONS = 20
 _REPORT = 'Report what is needed with `handrail campaign note "TEXT"`.'
 
-# What each git subcommand that changes a checkout or its branch also takes to only look.
-_GIT_WRITES = {
-    **dict.fromkeys(
-        ("am", "checkout", "cherry-pick", "merge", "pull", "rebase", "reset", "restore"), ()
-    ),
-    **dict.fromkeys(("revert", "switch", "update-index", "update-ref", "read-tree"), ()),
-    **dict.fromkeys(("add", "clean", "commit", "mv", "push", "rm"), ("--dry-run",)),
-    "apply": ("--check", "--stat", "--numstat", "--summary"),
-    "stash": ("list", "show"),
-    "worktree": ("list",),
-}
-_GIT_REF_WRITES = ("--delete", "-D", "--move", "-M", "--force", "--message")
 _OPEN_TO_LANES = {"campaign": ("check", "list", "note", "show"), "fleet": ("status",)}
 
 
@@ -39,34 +28,25 @@ def judge(event: PreToolUse, record: str) -> Iterator[Finding]:
         if _steers_the_fleet(command):
             reason = "A lane does not change the plan: the session that started the fleet does."
             yield deny("lane-plan", reason, instead=_REPORT, command=command)
-        elif _git_leaves(lane, command):
+        elif git.leaves(lane, command):
             yield _refusal(lane, command, None)
     questions = 0
     for change in event.changes:
         if change.path.startswith("/dev/") and not change.path.startswith("/dev/shm/"):
             continue
         path = _target(change)
-        if _writes(lane) and (_may_be_inside(lane, change, path) or _is_scratch(lane, path, event)):
+        if lane.writes and (_may_be_inside(lane, change, path) or _is_scratch(lane, path, event)):
             continue
         questions += 1
         if questions > MAX_GIT_QUESTIONS or not _is_litter(lane, path, change, event):
             yield _refusal(lane, change.command, change.path)
 
 
-def _writes(lane: Lane) -> bool:
-    return bool(lane.paths) and lane.state == "started"
-
-
-def _checkouts(lane: Lane) -> list[str]:
-    """The folders of the main checkout and of all its lanes."""
-    return [os.path.realpath(path) for path in (lane.repository, os.path.dirname(lane.worktree))]
-
-
 def _refusal(lane: Lane, command: Command | None, path: str | None) -> Finding:
     name = excerpt(lane.name, 60)
     if not lane.paths:
         rule, reason = "lane-reader", f"Lane {name} is a reader, and changes nothing."
-    elif not _writes(lane):
+    elif not lane.writes:
         rule, reason = "lane-paths", f"Lane {name} is {lane.state}, and changes nothing."
     else:
         owned = excerpt(", ".join(lane.paths), 400)
@@ -103,7 +83,7 @@ def _may_be_inside(lane: Lane, change: FileChange, path: str) -> bool:
 def _is_scratch(lane: Lane, path: str, event: PreToolUse) -> bool:
     """Whether `path` is temporary. A home or a repository inside such a folder is not."""
     roots = ("/tmp", "/var/tmp", event.env.get("TMPDIR", ""), f"{event.places.claude}/plans")
-    work = _checkouts(lane)
+    work = lane.checkouts
     home = os.path.realpath(event.places.home)
     for root in map(os.path.realpath, filter(os.path.isabs, roots)):
         kept = [*work, home] if is_within(home, root) else work
@@ -116,7 +96,7 @@ def _is_scratch(lane: Lane, path: str, event: PreToolUse) -> bool:
 def _is_litter(lane: Lane, path: str, change: FileChange, event: PreToolUse) -> bool:
     """In its own worktree, a writer may change what git ignores, and delete what is untracked."""
     worktree = os.path.realpath(lane.worktree)
-    if not _writes(lane) or not is_within(path, worktree) or path == worktree:
+    if not lane.writes or not is_within(path, worktree) or path == worktree:
         return False
     # A pattern such as `build/` matches a folder that is not there yet only with the slash.
     is_folder = change.recursive or (change.command and change.command.argv[0] == "mkdir")
@@ -127,27 +107,6 @@ def _is_litter(lane: Lane, path: str, change: FileChange, event: PreToolUse) -> 
         return bool(query(worktree, "check-ignore", "--", name, env=event.env))
     except GitError:
         return False
-
-
-def _git_leaves(lane: Lane, command: Command) -> bool:
-    if command.argv[0] != "git" or not command.operands or command.remote:
-        return False
-    action = command.operands[0]
-    given = {*command.options, *command.operands[1:2]}
-    if action in ("branch", "tag"):  # All worktrees have them in common.
-        creates = len(command.operands) > 1 and not command.options
-        return not given.isdisjoint(_GIT_REF_WRITES) or (creates and not _writes(lane))
-    if action not in _GIT_WRITES or not given.isdisjoint(_GIT_WRITES[action]):
-        return False
-    if not _writes(lane) or action in ("worktree", "update-ref", "push"):
-        return True
-    named = (*command.options.get("--git-dir", ()), *command.options.get("--work-tree", ()))
-    folders = [os.path.realpath(os.path.join(command.cwd, folder)) for folder in (".", *named)]
-    return UNKNOWN not in command.cwd and any(
-        is_within(folder, other) and not is_within(folder, os.path.realpath(lane.worktree))
-        for folder in folders
-        for other in _checkouts(lane)
-    )
 
 
 def _steers_the_fleet(command: Command) -> bool:

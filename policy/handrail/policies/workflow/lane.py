@@ -1,5 +1,6 @@
 """A lane's record. It lies beside the lane's worktree, so changing it is outside the lane."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -35,6 +36,15 @@ class Lane(BaseModel):
     def branch(self) -> str:
         return f"lane/{self.campaign}/{self.phase}/{self.name}"
 
+    @property
+    def writes(self) -> bool:
+        return bool(self.paths) and self.state == "started"
+
+    @property
+    def checkouts(self) -> list[str]:
+        """The folders of the main checkout and of all its lanes."""
+        return list(map(os.path.realpath, (self.repository, os.path.dirname(self.worktree))))
+
     def owns(self, relative: str) -> bool:
         return any(is_within(relative, path) for path in self.paths)
 
@@ -43,6 +53,7 @@ def read_lane(record: Path) -> Lane:
     try:
         lane = Lane.model_validate_json(read_text(record))
     except ValidationError:
-        raise HandrailError(f"{record}: not a lane's record. Restore or delete it.") from None
+        advice = "Delete it, and declare the lane again with `handrail fleet add`."
+        raise HandrailError(f"{record}: not a lane's record. {advice}") from None
     lane.worktree = str(record.with_suffix(""))
     return lane
