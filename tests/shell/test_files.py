@@ -24,6 +24,22 @@ curl -d @a -F f=@b -T c -o d -d e=f@g.h url ⇒ read a, read b, read c, write d
 dd if=a of=/dev/sda; tee -a b; chmod -x c ⇒ read a, write /dev/sda, append b, metadata c
 openssl rsa -in a -out b; openssl x509 -in c; ssh-keygen -lf d ⇒ read a, write b
 cd src; git show HEAD:a; git log -p b; git log c; git diff --stat d ⇒ read a, read src/b
+git checkout main -- a b; git checkout v1 c ⇒ write a, write b, write c
+git checkout -b a b; git checkout c ⇒
+git restore -s main a; git restore -S b; git restore -SW c ⇒ write a, write c
+git apply <<E⏎--- a/x⏎+++ b/x⏎@@⏎--- /dev/null⏎+++ b/y⏎@@⏎E ⇒ edit x, write y
+git apply <<E⏎--- a/z⏎+++ /dev/null⏎@@⏎E ⇒ delete z
+git apply -R --directory=d <<E⏎--- /dev/null⏎+++ b/y⏎@@⏎E ⇒ delete d/y
+git apply <<E⏎rename from a⏎rename to b⏎E ⇒ delete a, edit b
+git apply --check <<E⏎--- a/x⏎+++ b/x⏎@@⏎E ⇒
+echo -e '--- x\n+++ b/s/x\n@@' >p; patch -p1 <p; patch -i p ⇒ write p, read p, edit s/x, edit x
+sed '/r x/r a' b; sed -n -e 's|w y|z|gw c' -e '$w d' b ⇒ read a, read b, write c, write d
+sed 's/r a/w b/; /x/a r c' d; sed -i '' s/x/y/ e ⇒ read d, edit e
+x && d=a; rm -r "$d" ⇒ delete+ a
+x && d=a; rm -r "$d"/b ⇒ delete+ a/b, delete+ ?/b
+[ -z "$d" ] && d=a; rm -r "$d" ⇒ delete+ a, delete+ ?
+rm -r "$TMPDIR/no-such" "$TMPDIR"/usr "$TMPDIR"/* ⇒ delete+ /tmp/no-such, delete+ ?/usr, delete+ ?/*
+find . -empty -delete; find src -empty -o -name a -delete ⇒ delete ?, delete+ src [a]
 git rm a; git rm --cached b ⇒ delete a
 apply_patch <<E⏎*** Begin Patch⏎*** Delete File: a⏎*** End Patch⏎E ⇒ delete a
 cat .e* */*.pem ⇒ read .env, read .env.example, read certs/server.pem
@@ -91,6 +107,16 @@ def test_exclusions_and_moves_are_reported(scene):
     effects = scene.readable("rsync -a --exclude=.env . /tmp/x; mv a b")
     assert effects.reads[0].excludes == (".env",)
     assert scene.short(effects.changes[1].moved_to) == "b"
+
+
+def test_a_saved_diff_names_the_files_that_it_changes(scene):
+    scene.put("fix.diff", "--- a/x y\t2020\r\n+++ b/x y\t2021\r\n@@ -1 +1 @@\r\n-a\r\n+b\r\n")
+    assert scene.files("git apply fix.diff") == {"read fix.diff", "edit x y"}
+
+
+def test_a_skipped_assignment_leaves_the_environments_value(scene):
+    scene.env |= {"GOPATH": "/go"}
+    assert scene.files('x && GOPATH=a; rm -r "$GOPATH"') == {"delete+ a", "delete+ ?"}
 
 
 def test_a_slash_deletes_through_an_existing_link(scene):

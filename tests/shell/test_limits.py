@@ -7,7 +7,7 @@ import pytest
 
 from handrail.shell import masking, tables, with_bashlex, with_tree_sitter
 from handrail.shell.builtins import BUILTINS
-from handrail.shell.syntax import BAD_SYNTAX, MAX_DEPTH, MAX_TEXT, TOO_DEEP
+from handrail.shell.syntax import BAD_SYNTAX, MAX_CODE, MAX_DEPTH, MAX_TEXT, TOO_DEEP, TOO_MUCH_CODE
 from handrail.shell.trace import TOO_MUCH
 
 ROUNDS = int(os.environ.get("HANDRAIL_EXAMPLES", "150")) * 20
@@ -45,6 +45,20 @@ def test_length_is_read_up_to_the_limit(scene):
     effects = scene.effects(text + " ")
     assert "4 MiB" in effects.unreadable
     assert is_found(effects)
+
+
+@pytest.mark.parametrize("unit", ["if a; then b; fi\n", "a ", '"$a"', "[[ a ]]\n"])
+@pytest.mark.parametrize("frame", ["{}", "sh <<'E'\n{}\nE"])
+def test_too_much_code_is_refused(scene, unit, frame):
+    effects = scene.effects(frame.format("git push\n" + unit * (MAX_CODE // 2 + 1)))
+    assert effects.unreadable == TOO_MUCH_CODE
+    assert is_found(effects)
+    assert len(effects.commands) < 10_000
+
+
+def test_code_is_read_up_to_the_limit(scene):
+    line = "a" * 1023 + "\n"
+    assert scene.commands(line * (MAX_CODE // 1024 - 1) + "git push")[-1] == "git push"
 
 
 @pytest.mark.parametrize(

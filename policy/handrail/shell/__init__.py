@@ -4,23 +4,16 @@ from collections.abc import Mapping
 
 from handrail.effects import UNKNOWN, Effects
 from handrail.shell import code, tables
-from handrail.shell.syntax import MAX_TEXT, TOO_DEEP
+from handrail.shell.syntax import TOO_DEEP
 from handrail.shell.trace import Trace
 
 _STEPS = 5000
-_READ_OF_OVERSIZE = 16 * 1024
+_MAX_STEPS = 100_000
 
 
 def analyse(text: str, cwd: str, env: Mapping[str, str]) -> Effects:
     """What `text` would do in `cwd`. What cannot be read is named in `Effects.unreadable`."""
-    unreadable = None
-    if len(text) > MAX_TEXT or (
-        not text.isascii() and len(text.encode(errors="replace")) > MAX_TEXT
-    ):
-        unreadable = f"the command is longer than {MAX_TEXT >> 20} MiB"
-        text = text[:_READ_OF_OVERSIZE].rpartition("\n")[0]
-    trace = Trace(env, _STEPS + len(text) // 8)
-    trace.unreadable = unreadable
+    trace = Trace(env, min(_STEPS + len(text) // 8, _MAX_STEPS))
     shell = code.new_shell(trace, trace.path(cwd or UNKNOWN, UNKNOWN), {})
     try:
         shell.run_text(text)

@@ -32,13 +32,14 @@ def read(table: Table, words: list[str]) -> Arguments:
         word = words[at]
         at += 1
         if word == "--":
-            given.append((word, words[at:], None))
+            given.append((word, words[at:], table.roles.get(word)))
             operands += words[at:]
             break
         if (word[:1] == "-" and word != "-") or (word[:1] == "+" and word in table.options):
             at = _option(spellings, words, at, given)
             if table.last and given[-1][0] in table.last.split():
-                result.roles["--"] = words[at:]
+                _, values, role = given[-1]
+                result.roles[role if role and not values else "--"] = words[at:]
                 break
             continue
         if not operands:
@@ -111,7 +112,7 @@ def _gather(
         if chosen is not table and chosen.roles.get(name) != table.roles.get(name):
             role = chosen.roles[name]
         if role:
-            roles.setdefault(role, []).extend(values[-1:])
+            roles.setdefault(role, []).extend(values if name == "--" else values[-1:])
     if chosen.operands:
         _assign(chosen.operands, result.operands, roles)
 

@@ -26,7 +26,7 @@ def new_shell(trace: Trace, cwd: str, given: dict[str, str]) -> "flow.Shell":
     values: Changes = {name: ((trace.env[name],),) for name in ENVIRONMENT if trace.env.get(name)}
     values |= {name: ((value,),) for name, value in given.items()}
     values |= {CWD: ((cwd,),), "IFS": ((" \t\n",),)}
-    shell = flow.Shell(trace, Variables(values))
+    shell = flow.Shell(trace, Variables(values, trace.env))
     shell.variables.exported.update(given)
     return shell
 
@@ -133,7 +133,8 @@ def _run_file(call: Call, language: str | None, word: str, arguments: list[str])
         return _run_code(call, language or "shell", text)
     if text and not is_opaque(text) and (language := language or _language(text)) != "shell":
         outer, call.script = call.script, untagged(path)
-        _run_code(call, language, text) if language else None
+        if language:
+            _run_code(call, language, text)
         call.script = outer
         return None
     parsed = _script(call, path, language)

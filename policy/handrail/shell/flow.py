@@ -76,8 +76,9 @@ class Shell:
         return self.trace.depth < MAX_DEPTH
 
     def run_text(self, text: str) -> Status:
-        self.trace.steps -= len(text) >> 6
-        return self.run_parsed(*parse(text))
+        node, source = parse(text)
+        self.trace.steps -= (len(text) >> 7) + (source.size >> 6)
+        return self.run_parsed(node, source)
 
     def run_parsed(self, node: Node, source: Source) -> Status:
         outer, self.source = self.source, source

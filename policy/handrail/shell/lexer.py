@@ -11,6 +11,7 @@ from handrail.effects import UNKNOWN
 from handrail.shell.syntax import (
     BAD_SYNTAX,
     CLOSE,
+    MAX_CODE,
     MAX_DEPTH,
     OPEN,
     TOO_DEEP,
@@ -37,7 +38,13 @@ _DELIMITER = re.compile(r"""[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"\\])++)""
 _COMMAND_START = re.compile(
     r"(?:^|[;&|(){!\n]|(?<![^\s;])(?:then|do|else|elif|if|while|until|time|for))\Z"
 )
+_BODY_FOLLOWS = re.compile(r"[ \t]+(?:then|do)\s")
 _LARGE_HEREDOC = 64 * 1024
+_PIECE_SIZE = 4
+
+
+class TooMuchCode(Exception):
+    """The text is over MAX_CODE."""
 
 
 def lift(text: str, source: Source) -> str:
@@ -74,6 +81,7 @@ class _Lexer:
         waiting, self.heredocs = self.heredocs, []
         opened: list[str] = []
         while found := _IN_SCRIPT.search(text, self.at):
+            self.spend(found.end() - self.at)
             if found.start() > self.at:
                 out.append(text[self.at : found.start()])
             token, self.at = found[0], found.end()
@@ -84,6 +92,7 @@ class _Lexer:
             else:
                 out.append(self.structure(token, out, opened, inner) or out.pop())
         else:
+            self.spend(len(text) - self.at)
             out.append(text[self.at :])
             self.at = len(text)
             if inner:
@@ -142,10 +151,13 @@ class _Lexer:
         """`[[ ... ]]`, as a plain command whose operators are quoted."""
         out = ["[["]
         while found := _IN_TEST.search(self.text, self.at):
+            self.spend(found.end() - self.at)
             out.append(self.text[self.at : found.start()])
             token, self.at = found[0], found.end()
-            if token in ("]]", ";"):
+            if token == ";":
                 return "".join(out) + token
+            if token == "]]":
+                return "".join(out) + token + ";" * bool(_BODY_FOLLOWS.match(self.text, self.at))
             if token in "<>&|()":
                 out.append(self.slot(token, self.at - 1))
             else:
@@ -293,7 +305,13 @@ class _Lexer:
         return inside
 
     def slot(self, piece: Piece, start: int) -> str:
+        self.spend(_PIECE_SIZE)
         return self.source.slot(piece, self.text, start, self.at)
+
+    def spend(self, size: int) -> None:
+        self.source.size += size
+        if self.source.size > MAX_CODE:
+            raise TooMuchCode
 
     def fail(self, problem: str) -> None:
         self.source.problem = self.source.problem or problem

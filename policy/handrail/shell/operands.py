@@ -3,34 +3,17 @@
 import os
 import re
 from dataclasses import replace
+from typing import get_args
 
 from handrail.effects import UNKNOWN, Command
 from handrail.places import project_root
 from handrail.shell.call import Call
 from handrail.shell.trace import ChangeKind, real_path
-from handrail.shell.unknowns import DOWNLOAD, NAME
+from handrail.shell.unknowns import DOWNLOAD, NAME, UNSET
 
-_CHANGES: dict[str, ChangeKind] = {
-    "write": "write",
-    "append": "append",
-    "edit": "edit",
-    "delete": "delete",
-    "metadata": "metadata",
-}
-_FILE_ROLES = frozenset(
-    (
-        *_CHANGES,
-        "read",
-        "input",
-        "list",
-        "patterns",
-        "revision",
-        "upload",
-        "url",
-        "folder",
-        "unpack",
-    )
-)
+_CHANGES: dict[str, ChangeKind] = {kind: kind for kind in get_args(ChangeKind)}
+_READS = ("read", "input", "list", "patterns", "revision", "upload", "url", "diff")
+_FILE_ROLES = frozenset((*_CHANGES, *_READS, "folder", "unpack"))
 _UPLOAD = re.compile(r"(?:^@|^[\w.\[\]-]+(?::?=)?@|^[\w.\[\]-]+=<)([^;]+)")
 _ELSEWHERE = re.compile(r"(\w+://[^/]*|[^/:]+:)(.*)", re.S)
 
@@ -52,6 +35,8 @@ def touch(call: Call, printed: str | None) -> None:
 
 def delete(call: Call, word: str, *, recursive: bool) -> None:
     """`rm -r link` removes the link; with a slash after it, what the link leads to."""
+    if word == UNSET:  # An empty word names no file.
+        return
     through = word.endswith(("/", "/."))
     path = call.path(word, follow=through)
     if through and not call.remote and os.path.islink(path):

@@ -7,7 +7,7 @@ from handrail.effects import UNKNOWN
 from handrail.shell import expansion, globs
 from handrail.shell.syntax import Parameter
 from handrail.shell.trace import TOO_MUCH
-from handrail.shell.unknowns import DOWNLOAD, NAME, Origin, derived, is_opaque
+from handrail.shell.unknowns import DOWNLOAD, NAME, TEMP, Origin, derived, is_opaque
 from handrail.shell.variables import ARGUMENTS, CWD, Value
 
 if TYPE_CHECKING:
@@ -58,6 +58,10 @@ def _value(shell: "Shell", parameter: Parameter) -> Value:
         name = UNKNOWN if subscript else shell.variables.text(name)
     if name in _NUMBERS:
         return (NAME,)
+    if name not in shell.variables.values:
+        shell.variables.inherited.add(name)
+        if name == "TMPDIR":
+            return (TEMP,)
     value = shell.variables.get(stored_name(name))
     unsure = len(value) == 1 and is_opaque(value[0])
     if name == "#":

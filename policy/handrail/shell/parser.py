@@ -1,15 +1,38 @@
 """Shell text to the syntax model: tree-sitter reads first, and bashlex reads what it rejects."""
 
 from handrail.shell import skeleton
-from handrail.shell.lexer import lift
-from handrail.shell.syntax import BAD_SYNTAX, NOTHING, TOO_DEEP, Node, Source
+from handrail.shell.lexer import TooMuchCode, lift
+from handrail.shell.syntax import (
+    BAD_SYNTAX,
+    MAX_TEXT,
+    NOTHING,
+    TOO_DEEP,
+    TOO_LONG,
+    TOO_MUCH_CODE,
+    Node,
+    Source,
+)
 
 _BASHLEX_LIMIT = 16 * 1024  # It reads about 100 KiB a second.
+_READ_OF_OVERSIZE = 16 * 1024
 
 
 def parse(text: str) -> tuple[Node, Source]:
+    if len(text) > MAX_TEXT or (
+        not text.isascii() and len(text.encode(errors="replace")) > MAX_TEXT
+    ):
+        return _only_the_start(text, TOO_LONG)
     source = Source()
-    return statements(lift(text, source), source), source
+    try:
+        return statements(lift(text, source), source), source
+    except TooMuchCode:
+        return _only_the_start(text, TOO_MUCH_CODE)
+
+
+def _only_the_start(text: str, problem: str) -> tuple[Node, Source]:
+    node, source = parse(text[:_READ_OF_OVERSIZE].rpartition("\n")[0])
+    source.problem = problem
+    return node, source
 
 
 def statements(text: str, source: Source) -> Node:

@@ -7,23 +7,27 @@ from itertools import dropwhile
 from handrail.effects import UNKNOWN
 from handrail.shell import code, operands, printers, tables
 from handrail.shell.call import Call
-from handrail.shell.unknowns import DOWNLOAD, SETUP, derived, is_opaque
+from handrail.shell.unknowns import DOWNLOAD, NAME, SETUP, derived, is_opaque
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _VERSION = re.compile(r"(?<=.)(?:@|[=~<>]=|\[).*|\.__main__$")
+_INSTALLED_TOOL = re.compile(r"(?:node_modules/\.|venv/|vendor/)bin/[\w-]+$")
 
 
 def run(call: Call) -> str:
     """Returns what the program prints."""
     word = call.words[0]
     call.record()
-    if UNKNOWN in call.command.argv[0] and not call.trace.origins.ending(word, "fresh"):
+    if UNKNOWN in call.command.argv[0] and not _is_generated_name(call, word):
         # `${PYTHON:-python3}` is judged as its default.
         if not word.startswith(SETUP) and not call.trace.origins.ending(word, "default"):
             call.command.code_from = "download" if DOWNLOAD in word else "unknown"
         if call.words[1:] and tables.find(call.words[1]) is not tables.GENERIC:
             start(call, call.words[1:])  # `$SUDO rm ...`
         return UNKNOWN
+    if program := call.table.stands_for:
+        _, dash, subcommand = call.command.argv[0].partition("-")
+        return start(call, [program, *([subcommand] if dash else []), *call.words[1:]])
     if call.table.inert or "--help" in call.options:
         return UNKNOWN
     if "/" in word:
@@ -37,6 +41,15 @@ def run(call: Call) -> str:
         started = _start(call) if call.roles or call.table.language or call.table.trails else None
         printed = printed if started is None else started
     return derived(call.stdin) if printed is None else printed
+
+
+def _is_generated_name(call: Call, word: str) -> bool:
+    """A temp file, or a file such as `./app-$(uname -m)`: neither is a program with a table."""
+    folder, _, name = word.rpartition("/")
+    numbered = (
+        bool(folder) and name[:1] not in ("", UNKNOWN) and UNKNOWN not in name.replace(NAME, "")
+    )
+    return numbered or bool(call.trace.origins.ending(word, "fresh"))
 
 
 def start(call: Call, words: list[str]) -> str:
@@ -60,16 +73,14 @@ def start(call: Call, words: list[str]) -> str:
 
 def _start(call: Call) -> str | None:
     roles = call.roles
-    if call.table.assigns or (call.table.remote and is_opaque("".join(call.values("text")))):
-        _skip_unknown_options(roles)
+    _skip_unknown_words(call)
+    if call.table.language == "shell" and " " in "".join(call.values("command")[:1]):
+        roles["line"] = roles.pop("command")  # `sudo -i 'cd /srv && make'`
+    if _INSTALLED_TOOL.search("".join(call.values("script")[:1])) and call.table.language:
+        return start(call, call.operands)
     if words := roles.get("module"):
         return start(call, [_VERSION.sub("", words[-1]), *call.values("--")])
-    if (
-        call.table.language
-        and "shell" not in roles
-        and "line" not in roles
-        and "command" not in roles
-    ):
+    if call.table.language and roles.keys().isdisjoint(("shell", "line", "command")):
         return code.interpret(call)
     if "shell" in roles or "line" in roles:
         lines = call.values("shell") + [" ".join(call.values("line"))] * ("line" in roles)
@@ -86,9 +97,15 @@ def _start(call: Call) -> str | None:
     return start(call, words) if words else None
 
 
-def _skip_unknown_options(roles: dict[str, list[str]]) -> None:
+def _skip_unknown_words(call: Call) -> None:
     """In `env $(vars) make` and `ssh $OPTIONS $HOST make`, the command is the known word."""
-    for role in ("command", "line"):
-        rest = list(dropwhile(is_opaque, roles.get(role, ())))
-        if rest and not rest[0].startswith("-"):
-            roles[role] = rest
+    table = call.table
+    if (
+        table.assigns
+        or table.optional
+        or (table.remote and is_opaque("".join(call.values("text"))))
+    ):
+        for role in call.roles.keys() & {"command", "line"}:
+            rest = list(dropwhile(lambda word: is_opaque(word) or word == "--", call.roles[role]))
+            if table.optional or (rest and not rest[0].startswith("-")):
+                call.roles[role] = rest

@@ -36,6 +36,8 @@ class Table:
     keyed = False
     assigns = False
     trails = False
+    optional = False
+    stands_for = ""
     last = ""
     default = ""
     copies = ""

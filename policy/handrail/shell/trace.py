@@ -1,12 +1,13 @@
 """What one analysis has found so far, and the files that the call itself has made."""
 
+import fnmatch
 import os
 from collections.abc import Mapping
 from typing import Literal
 
 from handrail.effects import UNKNOWN, Command, Effects, FileChange, FileRead
 from handrail.places import is_within
-from handrail.shell.unknowns import NAME, Origin, Origins, derived, known, untagged
+from handrail.shell.unknowns import NAME, TEMP, Origin, Origins, derived, known, untagged
 
 ChangeKind = Literal["write", "append", "edit", "delete", "metadata"]
 TOO_MUCH = "the command expands to more than can be followed"
@@ -46,6 +47,8 @@ class Trace:
         if not word.startswith("/") and (not word.startswith(UNKNOWN) or word.startswith(NAME)):
             word = f"{cwd}/{word}"
         path = _normalised(word)
+        if path.startswith(TEMP + "/") and not _is_under_root(path.split("/")[1]):
+            path = "/tmp" + path.removeprefix(TEMP)  # Even if it is empty, nothing else is hit.
         for _ in range(8 if self.links else 0):
             link = next((each for each in self.links if is_within(path, each)), None)
             if link is None or (link == path and not follow):
@@ -145,6 +148,10 @@ def real_path(path: str) -> str:
         return path if UNKNOWN in path else os.path.realpath(path)
     except ValueError:
         return path
+
+
+def _is_under_root(name: str) -> bool:
+    return bool(fnmatch.filter(os.listdir("/"), untagged(name).replace(UNKNOWN, "*")))
 
 
 def _normalised(path: str) -> str:

@@ -16,6 +16,11 @@ SETUP = UNKNOWN + chr(_FIRST_TAG + 1)
 """The shell code that a well-known tool prints to set itself up."""
 NAME = UNKNOWN + chr(_FIRST_TAG + 2)
 """A number, a date or the like: never a path that leads elsewhere."""
+UNSET = UNKNOWN + chr(_FIRST_TAG + 3)
+"""One of the call's own variables, on a way that skips its assignment."""
+TEMP = UNKNOWN + chr(_FIRST_TAG + 4)
+"""`$TMPDIR` where the hook has none. A host's sandbox sets it for commands alone."""
+_FIRST_FREE_TAG = _FIRST_TAG + 5
 
 MAX_TEXTS = 8
 _TAGGED = re.compile(f"{UNKNOWN}({_TAGS})")
@@ -37,7 +42,7 @@ class Origins:
         self._by_tag: dict[str, Origin] = {}
 
     def tag(self, origin: Origin) -> str:
-        code = _FIRST_TAG + 3 + len(self._by_tag)
+        code = _FIRST_FREE_TAG + len(self._by_tag)
         if code > 0x10FFFD:
             return UNKNOWN
         self._by_tag[chr(code)] = origin

@@ -5,6 +5,7 @@ from itertools import product
 from math import prod
 
 from handrail.effects import UNKNOWN
+from handrail.shell.unknowns import UNSET
 
 Value = tuple[str, ...]
 """An array's elements. A plain variable has one, and an unset one has none."""
@@ -14,6 +15,7 @@ Changes = dict[str, Choices]
 CWD = "."
 ARGUMENTS = "@"
 UNSEEN: Choices = ((UNKNOWN,),)
+_SKIPPED: Choices = ((UNSET,),)
 _MAX_CHOICES = 8
 _MAX_WORLDS = 16
 _MAX_EXPORTS = 128
@@ -22,8 +24,10 @@ _MAX_EXPORTS = 128
 class Variables:
     """Changes are journalled, so that a branch costs what it changes and not a copy of all."""
 
-    def __init__(self, values: Changes) -> None:
+    def __init__(self, values: Changes, environment: Iterable[str]) -> None:
         self.values = values
+        self.inherited = set(environment)
+        """Names that may have a value from outside, like any that is used before it is set."""
         self.exported: set[str] = set()
         self.forked = False
         """Some variable has had several values."""
@@ -75,7 +79,7 @@ class Variables:
                 gathered.setdefault(name, []).append(choices)
         for name, found in gathered.items():
             if len(found) < len(branches):
-                found.append(self.choices(name))
+                found.append(self.values.get(name, UNSEEN if name in self.inherited else _SKIPPED))
             values = tuple(dict.fromkeys(value for choices in found for value in choices))
             self.set_choices(
                 name, values if len(values) <= _MAX_CHOICES else values[: _MAX_CHOICES - 1] + UNSEEN

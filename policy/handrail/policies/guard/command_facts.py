@@ -39,15 +39,32 @@ def _names_secret(command: Command, call: Call) -> bool:
     return any(call.secret_rule(absolute(word, command.cwd, "/")) for word in command.operands)
 
 
+def _is_new_scratch(folder: str, command: Command, call: Call) -> bool:
+    """A temp folder that the call itself makes holds nobody's work."""
+    in_temp = not command.remote and call.zones.of(call.zones.real(folder)) == "temp"
+    return in_temp and not os.path.isdir(folder)
+
+
+def _scratch_repository(command: Command, call: Call) -> bool:
+    """A new worktree does not count: it shares its branches and stashes with the repository."""
+    return _is_new_scratch(command.cwd, command, call) and not any(
+        each.operands[:1] == ("worktree",) for each in call.effects.commands[:1000]
+    )
+
+
+def _worktree_changed(command: Command, call: Call) -> bool | None:
+    folder = absolute(command.operands[-1], command.cwd, "/")
+    if _is_new_scratch(folder, command, call):
+        return False
+    return None if command.remote else call.git.holds_work(folder)
+
+
 def _from_git(
     question: Callable[["Repositories"], Callable[[Command], bool | None]],
 ) -> Callable[[Command, Call], bool | None]:
-    def fact(command: Command, call: Call) -> bool | None:
-        # A scratch repository that the call itself makes holds nobody's work.
-        scratch = call.zones.of(call.zones.real(command.cwd)) == "temp" and not command.remote
-        return False if scratch and not os.path.isdir(command.cwd) else question(call.git)(command)
-
-    return fact
+    return lambda command, call: (
+        not _is_new_scratch(command.cwd, command, call) and question(call.git)(command)
+    )
 
 
 COMMAND_FACTS: dict[str, Callable[[Command, Call], bool | None]] = {
@@ -59,6 +76,8 @@ COMMAND_FACTS: dict[str, Callable[[Command, Call], bool | None]] = {
     "one-operand": lambda command, call: len(command.operands) == 1,
     "remote": lambda command, call: command.remote,
     "in-script": lambda command, call: bool(command.script),
+    "scratch-repository": _scratch_repository,
+    "worktree-changed": _worktree_changed,
     "tree-changed": _from_git(lambda git: git.tree_changed),
     "named-files-changed": _from_git(lambda git: git.named_files_changed),
     "cleans-work": _from_git(lambda git: git.cleans_work),

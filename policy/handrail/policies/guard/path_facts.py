@@ -70,9 +70,17 @@ def _public_pem(access: Access, call: Call) -> bool:
 
 
 def _rebuildable(access: Access, call: Call) -> bool:
-    project = None if access.remote else call.zones.project_around(access.real)
+    if access.remote:
+        return not REBUILDABLE.isdisjoint(access.real.split("/")[-2:])
+    project = call.zones.project_around(access.real)
     below = access.real.removeprefix(project or os.path.dirname(access.real))
     return not REBUILDABLE.isdisjoint(below.split("/"))
+
+
+def _clean_up(access: Access, call: Call) -> bool:
+    if access.kind != "delete" or access.remote:
+        return False
+    return call.zone(access) == "temp" or _rebuildable(access, call)
 
 
 def _script_set_up(access: Access, call: Call) -> bool:
@@ -141,6 +149,7 @@ PATH_FACTS: dict[str, Callable[[Access, Call], bool | None]] = {
     "makes-folder": _makes_folder,
     "remote-build-output": lambda access, call: access.remote and _rebuildable(access, call),
     "rebuildable": _rebuildable,
+    "clean-up": _clean_up,
     "virtualenv": _virtualenv,
     "public-pem": _public_pem,
     "script-set-up": _script_set_up,

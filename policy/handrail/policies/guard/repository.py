@@ -30,6 +30,13 @@ class Repositories:
         changes = self._status(self._folder(command), [])
         return None if changes is None else not _ONLY_DELETED.issuperset(changes.values())
 
+    def holds_work(self, worktree: str) -> bool | None:
+        """Whether it has edits or untracked files. Git also takes a worktree by its last name."""
+        if not os.path.isfile(f"{worktree}/.git"):
+            return None
+        listing = self._query(worktree, "status", "--porcelain", "--untracked-files=normal")
+        return None if listing is None else bool(listing)
+
     def named_files_changed(self, command: Command) -> bool | None:
         """Whether checkout, restore or rm would overwrite edits to the files that it names."""
         revision, paths = _revision_and_paths(command)
@@ -77,7 +84,7 @@ class Repositories:
     def replaces_branch(self, command: Command) -> bool | None:
         """Whether the branch that is created by force, or renamed onto, exists already."""
         options, names = command.options, command.operands[1:]
-        if {"--move", "--copy", "-M"} & options.keys():
+        if command.operands[0] == "branch" and {"--move", "--copy", "-M", "-C"} & options.keys():
             names = names[-1:]
         names = options.get("-B") or options.get("--force-create") or names
         if not names:

@@ -6,22 +6,25 @@ from collections.abc import Iterator
 from handrail import Command
 
 _MYSQL = ("mysql", "mariadb", "mycli")
+_SQLITE = ("sqlite3", "sqlite", "duckdb")
 _ESCAPING_STRING = r"'(?:[^'\\]|\\.)*+'?"
 _STRING = r"'[^']*'?"
 # The body of a DO block runs, and any other dollar-quoted text is data.
 _OTHER_QUOTES = r'"[^"]*"?|`[^`]*`?|(?P<tag>\$\w{0,30}\$).*?(?:(?P=tag)|\Z)'
 _DO_BLOCK = re.compile(r"\bdo\s+(\$\w{0,30}\$)(.*?)(?:\1|\Z)", re.S)
 _COMMENT = r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)|\\[a-z][^\n]*"
+_DOT_COMMAND = r"|(?m:^\.[a-z][^\n]*)"
 _BOUNDARY = re.compile(r";|\b(?:begin|then|loop)\b|(?<=\))(?= ?(?:delete|update) )")
 _SUBQUERY = re.compile(r"\( ?select [^()]*\)")
-_ALWAYS_TRUE = re.compile(r" where (1 ?= ?1|true|1)$")
+_ALWAYS_TRUE = re.compile(r" where (1 ?= ?1|true|1)( returning .*)?$")
 
 
 def statements(command: Command) -> Iterator[str]:
     """Each statement in the arguments and the input: lower case, with `?` for quoted text."""
-    mysql = command.argv[0] in _MYSQL
+    mysql, sqlite = command.argv[0] in _MYSQL, command.argv[0] in _SQLITE
     string = _ESCAPING_STRING if mysql else _STRING
-    noise = re.compile(f"({string}|{_OTHER_QUOTES})|{_COMMENT}", re.S)
+    ignored = _COMMENT + (r"|#[^\n]*" if mysql else _DOT_COMMAND if sqlite else "")
+    noise = re.compile(f"({string}|{_OTHER_QUOTES})|{ignored}", re.S)
     values = (value for values in command.options.values() for value in values)
     for text in (*command.operands, *values, command.stdin or ""):
         code = _DO_BLOCK.sub(r";\2;", text.lower())

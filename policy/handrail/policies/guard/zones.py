@@ -97,6 +97,8 @@ class Zones:
 
     def _of_partly_known(self, path: str, remote: bool) -> Zone:
         """The unknown part may be empty, so the text before it must be safe ground by itself."""
-        start = path.partition(UNKNOWN)[0]
+        start, _, rest = path.partition(UNKNOWN)
+        if start.rstrip("/") in self.temp and start.endswith("/") and re.search(r"\w", rest):
+            return self.of(path.replace(UNKNOWN, ""), remote=remote)  # `/tmp/$USER-build`
         zone = self.of(start.rstrip("/"), remote=remote) if start.strip("/.") else "unknown"
         return zone if zone in ("inside", "temp") else "unknown"

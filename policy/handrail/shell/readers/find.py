@@ -14,6 +14,7 @@ _BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename", *_BY_REGEX)
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _ACTIONS = (*_RUNS, "-delete", "-print", "-print0", "-printf", "-ls", "-fprint")
 _NO_FILTER = ("-mindepth", "-depth", "-xdev", "-mount", "-follow", "-a", "-and", "-true")
+_NO_CONTENT = (("-size", "0"), ("-size", "0c"), ("-xtype", "l"))
 _MAX_PATTERNS = 32
 
 
@@ -23,7 +24,7 @@ class _Tests:
     def __init__(self) -> None:
         self.globs: list[str] = []
         self.excludes: list[str] = []
-        self.filtered = self.by_regex = self.empty = self.negated = False
+        self.filtered = self.by_regex = self.empty = self.negated = self.alternatives = False
         self.negated_depth: int | None = None
         self.depth = 0
         self.previous = ""
@@ -52,11 +53,13 @@ class _Tests:
             and self.globs[-1] in self.excludes[-_MAX_PATTERNS:]
         ):
             self.globs = []
-        elif word == "-empty":
-            self.empty = not self.negated
+        elif word == "-empty" or (word, value) in _NO_CONTENT:
+            self.empty = not self.negated and self.negated_depth is None
+            self.filtered = True
         elif word not in _NO_FILTER and (word, value) not in (("-type", "f"), ("-type", "d")):
             self.filtered |= word not in ("-o", "-or", "-maxdepth")
         self.negated = False
+        self.alternatives |= word in ("-o", "-or") and self.previous != "-prune"
         if word in (*_BY_NAME, "-o", "-or"):
             self.unnamed = word not in _BY_NAME and (self.unnamed or self.previous in _BY_NAME)
         self.previous = word
@@ -70,7 +73,7 @@ class _Tests:
 
     def found(self, call: Call, root: str) -> str:
         """A word that stands for the files picked below `root`."""
-        if self.empty:
+        if self.empty and not self.alternatives:
             return f"{root}/{NAME}"
         many = self.unnamed or len(self.globs) > _MAX_PATTERNS
         globs = ("*",) if many else tuple(self.globs) or ("*",) * self.filtered
