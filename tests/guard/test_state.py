@@ -32,6 +32,14 @@ def test_nothing_is_asked_once_the_work_is_committed(dirty, command):
     assert not rules(dirty, command)
 
 
+def test_a_worktree_is_removed_by_force_silently_only_while_it_is_clean(dirty):
+    git(dirty, "worktree add ../review main")
+    assert not rules(dirty, "git worktree remove --force ../review")
+    assert rules(dirty, "git worktree remove --force review") == ["git-discard"]
+    dirty.put("work/review/draft.txt", "new")
+    assert rules(dirty, "git worktree remove --force ../review") == ["git-discard"]
+
+
 def test_staged_work_is_lost_only_to_a_checkout_of_a_commit(dirty):
     git(dirty, "add .")
     assert not rules(dirty, "git checkout -- src")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from handrail.shell.flow import Shell
 
 _ACTIVE = re.compile(f"[{OPEN}{{~*?[]")
-_TILDE = re.compile(r"(^|^[A-Za-z_]\w*=)~([\w.+-]*)(?=/|\Z)")
+_TILDE = re.compile(r"(^|^[A-Za-z_]\w*=)~([\w.+-]*)(?=[/:]|\Z)")
 _COUNTED = re.compile(
     r"(?:\+\+|--)\s*([A-Za-z_]\w*)|\b([A-Za-z_]\w*+)\s*+(?:\+\+|--|[-+*/%]?=(?!=))"
 )

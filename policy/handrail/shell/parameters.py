@@ -91,7 +91,7 @@ def _defaulted(
         value = ()
     if is_opaque("".join(value)):
         default = expansion.text(shell, parameter.argument)
-        if operator[-1] not in "-=" or shell.script or name in shell.guessed or DOWNLOAD in value:
+        if operator[-1] == "?" or shell.script or name in shell.guessed or DOWNLOAD in value:
             return None
         if not 0 < len(default.strip()) < _MAX_EDITED:
             return None

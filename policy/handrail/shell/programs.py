@@ -59,16 +59,29 @@ def start(call: Call, words: list[str]) -> str:
     for word in (*call.values("variable"), *words[:skip]):
         if found := _ASSIGNMENT.match(word):
             inner.assignments[found[1]] = found[2]
-    if call.table.remote:
-        inner.remote, inner.cwd = True, (call.values("workdir") or [UNKNOWN])[-1]
-        inner.cwd = call.trace.path(inner.cwd, UNKNOWN)
     if not inner.words or not call.shell.can_nest():
         return UNKNOWN
+    links = call.trace.links
+    if call.table.remote:
+        call.trace.links = links | _mounts(call)
+        inner.remote = True
+        inner.cwd = call.trace.path((call.values("workdir") or [UNKNOWN])[-1], UNKNOWN)
     call.trace.depth += 1
     call.trace.steps -= 1 + (len(words) >> 3)
     printed = run(inner)
     call.trace.depth -= 1
+    call.trace.links = links
     return printed
+
+
+def _mounts(call: Call) -> dict[str, str]:
+    """The local path behind each path in a container."""
+    mounts = (word.split(":") for word in call.values("mount")[:32])
+    return {
+        parts[1].rstrip("/"): call.path(parts[0])
+        for parts in mounts
+        if len(parts) > 1 and parts[0].startswith(("/", ".")) and parts[1].strip("/")
+    }
 
 
 def _start(call: Call) -> str | None:

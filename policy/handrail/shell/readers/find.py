@@ -27,6 +27,7 @@ class _Tests:
         self.filtered = self.by_regex = self.empty = self.negated = self.alternatives = False
         self.negated_depth: int | None = None
         self.depth = 0
+        self.shallow = self.only_files = False
         self.previous = ""
         self.unnamed = False
         """An alternative to a test by name has none itself."""
@@ -35,6 +36,8 @@ class _Tests:
         if word in ("!", "-not"):
             self.negated = True
             return
+        self.shallow |= (word, value) == ("-maxdepth", "1")
+        self.only_files |= (word, value) == ("-type", "f") and not (self.negated or self.depth)
         if word in ("(", ")"):
             self.group(word)
         elif word in _BY_NAME:
@@ -71,13 +74,15 @@ class _Tests:
         elif self.negated_depth is not None and self.depth < self.negated_depth:
             self.negated_depth = None
 
-    def found(self, call: Call, root: str) -> str:
+    def found(self, call: Call, root: str, action: str = "-print") -> str:
         """A word that stands for the files picked below `root`."""
         if self.empty and not self.alternatives:
             return f"{root}/{NAME}"
         many = self.unnamed or len(self.globs) > _MAX_PATTERNS
         globs = ("*",) if many else tuple(self.globs) or ("*",) * self.filtered
         excludes = tuple(glob for glob in self.excludes[:_MAX_PATTERNS] if glob not in globs)
+        if self.shallow and (action == "-delete" or (self.only_files and not self.alternatives)):
+            excludes += ("*/*",)  # No folder is taken along with what is in it.
         origin = Origin("found", call.path(root), globs, excludes)
         return f"{root.rstrip('/')}/{call.trace.origins.tag(origin)}"
 
@@ -98,7 +103,7 @@ def read(call: Call) -> str:
             tests.see(word, value)
         elif call.shell.can_repeat():
             call.trace.steps -= len(roots)
-            found = [tests.found(call, root) for root in roots]
+            found = [tests.found(call, root, word) for root in roots]
             printed = (printed or "") + _act(call, word, value, found, rest)
     return "".join(tests.found(call, root) + "\n" for root in roots) if printed is None else printed
 
