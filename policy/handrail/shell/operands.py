@@ -38,7 +38,7 @@ def delete(call: Call, word: str, *, recursive: bool) -> None:
     if word == UNSET:  # An empty word names no file.
         return
     through = word.endswith(("/", "/."))
-    path = call.path(word, follow=through)
+    path = call.path(word, follow=through or call.remote)  # A mount is no link that could go.
     if through and not call.remote and os.path.islink(path):
         path = real_path(path)
     call.trace.change(path, "delete", call.command, recursive=recursive)
