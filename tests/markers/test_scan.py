@@ -102,3 +102,9 @@ def test_a_git_hook_sees_what_commit_all_is_about_to_add(home, git):
 def test_handrail_passes_its_own_scan(home):
     folders = ["README.md", "docs", "policy", "rules", "skills", "tests"]
     assert home.handrail("scan", *folders, cwd=ROOT).stdout == "No markers.\n"
+
+
+def test_an_exclusion_takes_braces_as_the_other_plugins_paths_do(home):
+    home.put("project/a.md", CHAT)
+    home.policy('[plugins.markers]\nexclude = "*.{md,txt}"')
+    assert home.handrail("scan").stdout == "No markers.\n"

@@ -24,7 +24,6 @@ def test_requests_files_and_open_failures_come_back(session):
     session.pretend("pytest", "collected 3\nE   ValueError: bad size\n1 failed in 0.1s", 1)
     session.pretend("make", "make: no rule", 2)
     session.pretend("make")
-    session.pretend("cat typo.py", "cat: typo.py: No such file or directory", 1)
     session.prompt("Keep the old signature.")
     assert compact(session).splitlines()[1:] == [
         "The user's first and latest requests:",
@@ -114,3 +113,11 @@ def test_files_that_a_program_changed_are_listed_but_not_the_users_earlier_ones(
 def test_a_secret_that_is_pasted_into_a_sentence_is_not_kept(claude, typed, kept):
     claude.send(prompt(typed))
     assert compact(claude).endswith(f"- {kept or typed}")
+
+
+def test_mistyped_names_do_not_push_out_a_failing_test(claude):
+    claude.pretend("pytest", "1 failed", 1)
+    for name in "abcdef":
+        claude.pretend(f"cat {name}.py", f"cat: {name}.py: No such file or directory", 1)
+    claude.prompt()
+    assert "- `pytest`: 1 failed" in compact(claude)

@@ -5,7 +5,6 @@ A problem is one agent's error, whichever call showed it. Its record holds:
 - `calls`: for each call that showed it, a hash of that call's whole output
 - `count`: the failures since the last edit
 - `rounds`: the edits that it has survived
-- `what`: the call, unless it only looked, which leaves no work open
 - `since`: what came after its last failure: nothing, a `change`, or an `edit`
 """
 
@@ -90,9 +89,9 @@ def reset(data: Data) -> None:
 
 
 def _worth_recalling(data: Data, agent: str | None) -> Data:
-    problems = data.get("problems", {}).items()
-    own = [(key, p) for key, p in problems if p["agent"] == agent and p["what"]]
-    return dict(own[-SHOWN_PROBLEMS:])
+    """The latest, but a mistyped `cat` pushes out no failing test."""
+    own = [item for item in data.get("problems", {}).items() if item[1]["agent"] == agent]
+    return dict(sorted(own, key=lambda item: item[1]["is_work"])[-SHOWN_PROBLEMS:])
 
 
 def after(
@@ -150,7 +149,8 @@ def _count_failure(event: PostToolUse, call: str, known: Data | None, problems: 
     put_last(problem["calls"], call, seen.detail, KEPT_CALLS)
     problem.update(count=problem["count"] + 1, since="", at=time.time())
     problem.update(
-        what="" if only_looks(event) else kept_line(event.shell or event.tool, 120),
+        what=kept_line(event.shell or event.tool, 120),
+        is_work=not only_looks(event),
         error=kept_line(seen.headline, 160) or f"exit code {event.exit_code}",
     )
     put_last(problems, key, problem, KEPT_PROBLEMS)
