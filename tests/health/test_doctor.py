@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from handrail.health.doctor import examine
 from handrail.health.policy import policy_checks
 from handrail.hosts.handlers import Launcher
 from handrail.pause import pause
@@ -142,6 +143,12 @@ def test_a_deleted_skill_and_removed_hooks(installed, doctor):
 def test_a_command_that_a_package_manager_took_away_is_no_drift(installed, doctor):
     (installed.path / ".local/bin/handrail").unlink()
     assert troubles(doctor(installed, "claude")) == {"install": "warning"}
+
+
+def test_a_shell_with_other_folders_does_not_pass_for_a_full_check(installed):
+    env = installed.env | {"XDG_DATA_HOME": str(installed.path / "elsewhere")}
+    checks = examine(["claude"], env, installed.project)
+    assert [check.name for check in checks if check.grade == "unknown"] == ["pin"]
 
 
 def test_a_changed_release_is_an_error(installed, doctor):

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from handrail.release.build import SHIPPED_SKILLS
+from handrail.release.origin import Origin
 from handrail.release.store import Store
 from support.installing import skill
 
@@ -148,3 +149,12 @@ def test_a_runtime_holds_no_trace_of_its_installation(runtime, tmp_path):
     twin.packages.chmod(0o755)
     (twin.packages / "sitecustomize.py").write_text("")
     assert f"{twin.packages}/sitecustomize.py: added." in twin.damage()
+
+
+def test_an_environment_that_another_user_made_anew_is_not_run(home):
+    python = home.put("venv/bin/python", "#!/bin/sh\necho some-id\n")
+    python.chmod(0o755)
+    origin = Origin.at(str(python))
+    assert origin.runtime_id() == "some-id"
+    owners = [owner + 1 for owner in origin.owners[:3]] + origin.owners[3:]
+    assert Origin(python=origin.python, owners=owners).runtime_id() is None

@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 
@@ -89,6 +90,17 @@ def test_a_target_that_changes_after_planning_stops_everything(home, run, tree):
         with pytest.raises(HandrailError, match=r"AGENTS\.md changed since the plan"):
             transaction.apply(plan)
     assert snapshot(home.path) == before
+
+
+def test_a_folder_that_cannot_be_written_is_named(lived_in, run, monkeypatch):
+    def refuse(_change, draft):
+        raise PermissionError(errno.EACCES, "Permission denied", draft)
+
+    run("build")
+    monkeypatch.setattr(transaction, "_write_draft", refuse)
+    said = run("install", "--apply", code=1)
+    assert "bin/handrail cannot be written in" in said
+    assert ".draft" not in said
 
 
 def test_links_into_dotfiles_stay_links(lived_in, run, source):

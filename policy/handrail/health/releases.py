@@ -14,7 +14,7 @@ from handrail.release.journal import pending_path
 from handrail.release.origin import read_origin
 from handrail.release.receipt import SHARED_ROLES, Receipt
 from handrail.release.store import SHORT, Release, Store
-from handrail.release_layout import release_of
+from handrail.release_layout import current_link, release_of
 
 
 def release_checks(places: Places, receipt: Receipt, ours: list[Handler]) -> Iterator[Check]:
@@ -33,6 +33,10 @@ def release_checks(places: Places, receipt: Receipt, ours: list[Handler]) -> Ite
         if ours and not pins:
             message = "There is none. The hooks read the source tree and the installed package."
             yield Check("release", Grade.INFO, message)
+        elif any(handler.layer.scope != "managed" for handler, _ in pins):
+            message = f"{current_link(places.data)} is missing, so pins and drift are not checked."
+            fix = "Set the XDG variables as they were for `handrail setup`, or run that again."
+            yield Check("pin", Grade.UNKNOWN, message, fix)
         return
     yield from _pins(pins, current)
     if pins or installed:
@@ -62,7 +66,7 @@ def _hashes(release: Release, *, in_use: bool) -> Check:
         return Check("release", Grade.OK, f"{name} and its runtime match their hashes.")
     files = [one.removeprefix(f"{release.path}/").rstrip(".") for one in damage]
     message = f"{name} is not as it was built: {some(files)}."
-    fix = "Run `handrail setup` from an installed package: it builds the release anew."
+    fix = "Run `handrail setup`: it builds the release anew."
     return Check("release", Grade.ERROR if in_use else Grade.WARNING, message, fix)
 
 

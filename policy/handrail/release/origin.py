@@ -7,6 +7,8 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
+from typing import Self
 
 from handrail.errors import HandrailError
 from handrail.files import write_atomic
@@ -27,12 +29,19 @@ if importlib.util.find_spec("handrail"):
 class Origin(Stored):
     python: str
     """The interpreter of the environment that the package is installed in."""
+    owners: list[int]
+    """Of it and each folder above. Once it is deleted, another user may take its path."""
+
+    @classmethod
+    def at(cls, python: str) -> Self:
+        paths = (Path(python), *Path(python).parents)
+        return cls(python=python, owners=[path.lstat().st_uid for path in paths])
 
     def runtime_id(self) -> str | None:
         """Of the runtime that it would build now. None if the package is gone."""
         if self.python == sys.executable and not own_runtime():
             return runtime_id()
-        if not os.access(self.python, os.X_OK):
+        if not os.access(self.python, os.X_OK) or self != self.at(self.python):
             return None
         try:
             done = subprocess.run(
@@ -58,7 +67,7 @@ def read_origin(store: Store) -> Origin | None:
 
 def remember_origin(store: Store) -> None:
     """Call this once a release from this installation has become the current one."""
-    origin = Origin(python=sys.executable)
+    origin = Origin.at(sys.executable)
     if not own_runtime() and read_origin(store) != origin:
         write_atomic(store.origin, origin.encode(), durable=True)
 

@@ -85,9 +85,13 @@ def _stage(journal: Journal, changes: list[Change], places: Places) -> None:
     for step, change in zip(journal.steps, changes, strict=True):
         if step.before and step.before.kind != "link":
             trees.copy(change.real, backups / journal.backup_name(step))
-        if step.before and step.before.kind != "folder":
-            trees.copy(change.real, journal.spare(step))
-        _write_draft(change, journal.draft(step))
+        try:
+            if step.before and step.before.kind != "folder":
+                trees.copy(change.real, journal.spare(step))
+            _write_draft(change, journal.draft(step))
+        except OSError as error:  # The user knows the target, not the files beside it.
+            where = f"{step.path} cannot be written in {change.real.parent}"
+            raise OSError(error.errno, error.strerror, where) from None
     trees.flush(backups, *map(journal.draft, journal.steps), *map(journal.spare, journal.steps))
     _flush_folders(journal)
 
