@@ -4,6 +4,7 @@ Each area's module defines `measure() -> Iterable[Row]` and ends with `main(meas
 """
 
 import json
+import random
 import statistics
 import subprocess
 import sys
@@ -31,18 +32,29 @@ class Row:
 
     def __str__(self) -> str:
         figure = self.value / self.baseline if self.baseline else self.value
-        ratio = f"{figure:.2f} x {self.against} ({self.baseline:.3g})" if self.baseline else ""
+        ratio = (
+            f"{figure:.2f} x {self.against} ({_rounded(self.baseline)})" if self.baseline else ""
+        )
         goal = ""
         if self.target is not None:
             goal = f"{self.target:g}, {'met' if figure <= self.target else 'missed'}"
-        return f"| {self.what} | {self.value:.3g} {self.unit} | {ratio} | {goal} |"
+        return f"| {self.what} | {_rounded(self.value)} {self.unit} | {ratio} | {goal} |"
 
 
-def race(jobs: dict[str, Job], rounds: int = 100, warm_up: int = 3) -> dict[str, float]:
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def race(
+    jobs: dict[str, Job], rounds: int = 100, warm_up: int = 3, *, shuffled: bool = False
+) -> dict[str, float]:
     """Each job's median, in milliseconds."""
     times: dict[str, list[float]] = {name: [] for name in jobs}
+    order, chance = list(jobs.items()), random.Random(0)
     for number in range(warm_up + rounds):
-        for name, job in jobs.items():
+        if shuffled:  # What ran just before decides how cold the processor's caches are.
+            chance.shuffle(order)
+        for name, job in order:
             started = time.perf_counter()
             job(number)
             times[name].append((time.perf_counter() - started) * 1000)

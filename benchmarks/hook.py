@@ -7,6 +7,7 @@ harmless cases of the tests. HANDRAIL_PEERS is a JSON object of other guards' ho
 import json
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,12 +35,12 @@ def against_peers(home: Home) -> dict[str, float]:
     jobs = {
         "Handrail": hook(home, *calls),
         "Handrail on Codex": hook(home, *calls, host="codex"),
-        PYTHON: program(home, sys.executable, "-I", "-S", "-c", "pass"),
+        PYTHON: program(home, "/bin/sh", "-c", f"{shlex.quote(sys.executable)} -I -S -c pass"),
         "empty shell": program(home, "/bin/sh", "-c", ":"),
     }
     for name, command in peers.items():
         jobs[name] = program(home, "/bin/sh", "-c", command, stdin=encoded(home, calls))
-    return race(jobs, 500)
+    return race(jobs, 500, shuffled=True)
 
 
 def peer_rows(times: dict[str, float]) -> Iterator[Row]:
@@ -68,7 +69,7 @@ def event_rows(home: Home) -> Iterator[Row]:
     jobs["PreToolUse, read"] = hook(home, read("app.py"))
     for name in ("SessionStart", "Stop", "PreCompact", "InstructionsLoaded"):
         jobs[name] = hook(home, payload(name))
-    times = race(jobs)
+    times = race(jobs, shuffled=True)
     usual = times.pop("shell")
     return (Row(name, value, "a shell call", usual) for name, value in times.items())
 

@@ -34,12 +34,14 @@ class State:
         """The data as last saved; empty if there is none, or if it is damaged."""
         if self._path is None or not os.access(self._path, os.F_OK):
             return {}
-        try:
-            with open(self._path, "rb") as file:
+        for _ in range(2):  # A read takes no lock, and may meet a write half done.
+            with (
+                suppress(OSError, ValueError, LookupError, TypeError),
+                open(self._path, "rb") as file,
+            ):
                 document = json.loads(file.read())
-            return dict(document["data"]) if document["format"] == FORMAT else {}
-        except (OSError, ValueError, LookupError, TypeError):
-            return {}
+                return dict(document["data"]) if document["format"] == FORMAT else {}
+        return {}
 
     @contextmanager
     def edit(self) -> Iterator[dict[str, Any]]:

@@ -21,6 +21,8 @@ def _names(command: Command) -> tuple[str, str]:
 
 
 def _run(entries: list[str]) -> Test[Command]:
+    if "*" in entries:  # Such a condition is tried on every command.
+        return lambda command, call: True
     spellings = [[Globs(word.split("|")) for word in entry.split()] for entry in entries]
 
     def test(command: Command, call: Call) -> bool:
