@@ -51,6 +51,12 @@ if read -r -t 1 hr_line 2>/dev/null </dev/null; [ $? = 1 ]; then
     hr_read() { IFS= read -r -t 3 hr_line <&4; }
 else
     hr_read() {
+        # Most replies come within a millisecond, which is less than a timer process costs.
+        while [ $((hr_polls += 1)) -lt 400 ]; do
+            [ -s "$hr_slot.busy" ] || continue
+            IFS= read -r hr_line <&4
+            return
+        done
         trap : CHLD
         sleep 3 >/dev/null 3>&- 4<&- &
         IFS= read -r hr_line <&4
@@ -63,7 +69,7 @@ else
 fi
 
 hr_ask_resident() {
-    hr_line='' hr_slot=0 hr_writer=''
+    hr_line='' hr_polls=0 hr_slot=0 hr_writer=''
     [ -O "$hr_run" ] && [ -p "$hr_run/control" ] || return
     set -C
     until true >"$hr_run/$hr_slot.busy"; do

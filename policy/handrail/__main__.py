@@ -9,6 +9,13 @@ def main() -> None:
 
         exec_relay(sys.argv[2:])
 
+    import atexit
+    import gc
+
+    # A command is short-lived, and collecting its imports' objects is a sixth of its time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
     from handrail.cli.main import handrail
 
     handrail(prog_name="handrail")

@@ -64,10 +64,10 @@ def assert_fails_safely(run, event):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_dead_or_frozen_resident_changes_no_verdict(home, victims, number):
     expected = home.hook(RESET)
-    pids = resident_pids(home)[victims]
-    assert pids
-    for pid in pids:
-        os.kill(pid, number)
+    while not (pids := resident_pids(home)[victims]):  # An idle worker may just have left.
+        assert resident_pids(home)
+        home.hook(RESET)
+    send(home, pids, number)
     try:
         assert home.hook(RESET) == expected
         assert home.hook(bash("ls")).stdout == ""
@@ -80,8 +80,8 @@ def test_a_dead_or_frozen_resident_changes_no_verdict(home, victims, number):
 def test_a_frozen_resident_does_not_hold_a_large_call(home):
     home.hook(RESET)
     pids = resident_pids(home)
-    for pid in pids:
-        os.kill(pid, signal.SIGSTOP)
+    assert pids
+    send(home, pids, signal.SIGSTOP)
     try:
         assert home.hook(write(".env", "x" * 300_000)).verdict == "deny"
     finally:

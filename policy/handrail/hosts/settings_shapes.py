@@ -19,7 +19,9 @@ _SWITCHES = """alwaysThinkingEnabled autoMemoryEnabled disableAllHooks enableAll
     skipWebFetchPreflight spinnerTipsEnabled verbose voiceEnabled"""
 _TEXTS = "agent apiKeyHelper awsAuthRefresh language model outputStyle plansDirectory"
 _LISTS = "availableModels claudeMdExcludes companyAnnouncements"
-_MODES = Literal["default", "manual", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions"]
+PermissionMode = Literal[
+    "default", "manual", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions"
+]
 _HANDLER_TYPES = Literal["command", "mcp_tool", "prompt", "agent"]
 
 # On its other events, a bad handler costs Claude Code only that handler.
@@ -98,7 +100,7 @@ def _claude_settings() -> dict[str, object]:
         "permissions": _table(
             **_all("allow ask deny", list[Any]),
             additionalDirectories=list[str],
-            defaultMode=_MODES,
+            defaultMode=PermissionMode,
             disableBypassPermissionsMode=Literal["disable"],
         ),
         "sandbox": _table(

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from handrail.errors import HandrailError
+from handrail.hosts.settings_shapes import PermissionMode
 from handrail.validation import salvage
 
 
@@ -19,10 +20,7 @@ class NativePermissions(_Table):
     ask: list[str] | None = None
     deny: list[str] | None = None
     additionalDirectories: list[str] | None = None
-    defaultMode: (
-        Literal["default", "manual", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions"]
-        | None
-    ) = None
+    defaultMode: PermissionMode | None = None
     disableBypassPermissionsMode: Literal["disable"] | None = None
 
 

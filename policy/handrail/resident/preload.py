@@ -34,4 +34,6 @@ def rehearse(engine: Engine) -> None:
     if event := to_event("PreToolUse", sent, caller):
         engine.judge(event)
     mask(_SAMPLE)
+    gc.unfreeze()
+    gc.collect()
     gc.freeze()

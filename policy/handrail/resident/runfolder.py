@@ -46,6 +46,15 @@ class RunFolder:
         os.close(self.inboxes[slot])
         self.inboxes[slot] = fresh
 
+    def mark_answered(self, slot: int) -> None:
+        """A claim that is not empty tells the relay that a read will not have to wait."""
+        with suppress(OSError):
+            claim = os.open(f"{slot}.busy", os.O_WRONLY, dir_fd=self.descriptor)
+            try:
+                os.ftruncate(claim, 1)
+            finally:
+                os.close(claim)
+
     def release(self, slot: int) -> None:
         with suppress(FileNotFoundError):
             os.unlink(f"{slot}.busy", dir_fd=self.descriptor)

@@ -43,7 +43,7 @@ class Supervisor:
         signal.set_wakeup_fd(self._wakeup_end)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.signal(signal.SIGTERM, lambda *_: self._folder.withdraw())
-        engine = preload()
+        engine, rehearsed = preload(), False
         last_work = next_tick = time.monotonic()
         next_housekeeping = last_work + 1
         while self._workers or not self._retired:
@@ -54,11 +54,20 @@ class Supervisor:
             if woken or now >= next_tick:
                 next_tick = now + TICK_SECONDS
                 self._tick(idle=now - last_work > IDLE_SECONDS)
-            if now >= next_housekeeping:
+            if now >= next_housekeeping and not self._retired:
+                if not rehearsed:
+                    rehearsed = True
+                    rehearse(engine)
+                    self._renew_workers()
                 next_housekeeping = now + HOUSEKEEPING_SECONDS
-                rehearse(engine)
                 expire_sessions(self._folder.path.parents[1])
                 auditlog.expire_logs(self._folder.path.parents[1])
+
+    def _renew_workers(self) -> None:
+        """Each leaves once it is idle. Its successor shares this process's memory afresh."""
+        os.close(self._lifeline)
+        os.close(self._lifeline_end)
+        self._lifeline, self._lifeline_end = os.pipe()
 
     def _is_current(self) -> bool:
         return list(map(stamp, self._code)) == self._stamps

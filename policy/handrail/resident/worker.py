@@ -34,6 +34,7 @@ class Worker:
             self._board.begin("", CALLER_SECONDS)
             self._send(apology or self._answer())
             apology = None
+            self._folder.mark_answered(self._slot)
             self._see_off()
             inbox = self._folder.inboxes[self._slot]
             if inbox not in select.select([inbox, lifeline], [], [], idle)[0]:
