@@ -13,8 +13,9 @@ from handrail.router.survey import Survey, TooLarge
 
 FIRST_BUILD_LIMIT, REBUILD_LIMIT = 50, 10
 """Up to this many skills are indexed on the spot. More go to a process of their own."""
-CHECKS_PER_PROMPT, PROMPTS_PER_ROUND = 100, 20
-"""All the files of about 45 skills. Those of a larger library are checked in turn."""
+CHECKED_AT_ONCE = 100
+"""The files of about 45 skills. Those of a larger library are checked in turn."""
+CHECKS_PER_PROMPT, PROMPTS_PER_ROUND = 24, 20
 BUILD_SECONDS = 300
 KEPT_IN_MEMORY = 8
 
@@ -37,8 +38,9 @@ class Keeper:
             thorough = True
         if self.index and not self._stale:
             count = len(self.index.stamps)
-            few = min(count, max(CHECKS_PER_PROMPT, count // PROMPTS_PER_ROUND))
-            checks = [*self.index.outline.items(), *islice(self._turns, count if thorough else few)]
+            if not thorough and count > CHECKED_AT_ONCE:
+                count = max(CHECKS_PER_PROMPT, count // PROMPTS_PER_ROUND)
+            checks = [*self.index.outline.items(), *islice(self._turns, count)]
             self._stale = any(stamp(path) != known for path, known in checks)
         if self._stale:
             self._rebuild()
