@@ -16,7 +16,8 @@ INSIDE = [
     "out=$(mktemp); ls > $out",
     "git config user.name; git config get user.name; git config --get-regexp a b",
     "git fetch origin main; git stash; git stash pop; git submodule update --init",
-    "git restore --source main web/w.js",
+    "git restore --source main web/w.js; git restore .",
+    "git checkout main -- web/w.js; git checkout -- web/w.js",
 ]
 OUTSIDE = [
     "echo x > web/w.js",
@@ -36,6 +37,9 @@ OUTSIDE = [
     "git -C ../../project merge lane/shop/api/api",
     "git --git-dir ../../project/.git commit -m x",
     "git branch -f main",
+    "git restore --source other web/w.js",
+    "git checkout other -- web/w.js",
+    "git -C ../../project restore web/w.js",
     "git branch -C old main",
     "git switch -C lane/shop/api/web",
     "git checkout -B main",

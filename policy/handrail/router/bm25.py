@@ -58,6 +58,11 @@ class Collection:
             return 0.0
         return found.weight * self.shape.saturate(count, self.lengths[document])
 
+    def holding(self, terms: Iterable[str], document: int) -> list[str]:
+        """Those of `terms` that the document has. Each must be in some document."""
+        known = self._terms
+        return [t for t in terms if document in (known.get(t) or self._term(t)).counts]
+
     def scores(self, terms: Iterable[str]) -> list[int]:
         """Every document's score, in UNITs. A term counts each time that it is given."""
         found = [self._term(term) for term in terms if term in self.postings]

@@ -5,6 +5,7 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 from math import fsum
 from typing import Any, NamedTuple, Self
@@ -73,7 +74,8 @@ class Leader(NamedTuple):
 class Pool:
     def __init__(self, stored: dict[str, Any]) -> None:
         self.stored = stored
-        self.skills = Collection(stored["postings"], stored["lengths"], SHAPE, self._weigh)
+        weigh = lru_cache(maxsize=1 << 12)(self._weigh)  # Words that no skill has come again.
+        self.skills = Collection(stored["postings"], stored["lengths"], SHAPE, weigh)
         self.has_few: bool = stored["rich"] <= FEW_SKILLS
         self._documents = max(MIN_DOCUMENTS, len(stored["lengths"]))
         self._scenarios: dict[int, list[list[tuple[frozenset[str], float]]]] = {}
@@ -106,8 +108,6 @@ class Pool:
     def query(self, terms: Terms, pasted: Terms | None = None) -> Query:
         weight, known = self.skills.weight, self.skills.postings
         weights = {term: weight(term) for term in terms if " " not in term}
-        mass = sum(weights.values()) + sum(weight(t) for t in terms if " " in t and t in known)
-        divisor = min(mass**0.5, MAX_DIVISOR) or 1
         length = sum(term[0] != GROUP for term in weights)
         if long := length >= LONG_PROMPT:
             # The rest is background: it takes nothing from the request, and its grammar would
@@ -115,6 +115,9 @@ class Pool:
             terms = {t: words for t, words in terms.items() if t in known and GRAMMAR not in t}
             divisor = LONG_DIVISOR_IF_FEW if self.has_few else LONG_DIVISOR
             divisor *= max(1, length / VERY_LONG_PROMPT) ** 0.5
+        else:
+            mass = sum(weights.values()) + sum(weight(t) for t in terms if " " in t and t in known)
+            divisor = min(mass**0.5, MAX_DIVISOR) or 1
         if not pasted:
             return Query(terms, weights, divisor, long, {}, 0)
         pasted = {t: w for t, w in pasted.items() if t in known and t not in terms and _tells(t)}
@@ -142,7 +145,8 @@ class Pool:
         if not query.long:
             return 0
         words: dict[str, float] = {}
-        for term, word in query.terms.items():
+        for term in self.skills.holding(query.terms, skill):
+            word = query.terms[term]
             words[word] = words.get(word, 0) + self.skills.share(term, skill, less=less)
         return round(UNIT * EXCESS_SHARE * sum(max(0, each - ONE_WORD) for each in words.values()))
 

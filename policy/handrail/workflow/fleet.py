@@ -124,7 +124,8 @@ class Fleet:
         if outside := [path for path in changed if not lane.owns(path)]:
             raise HandrailError(
                 f"Lane {lane.name} changed files outside its paths. Nothing was merged. Have it "
-                "undo them, or declare them with `handrail fleet add`:\n  " + "\n  ".join(outside)
+                f"undo them (`git merge {lane.onto}`, `git restore --source {lane.onto} FILE`), "
+                "or declare them with `handrail fleet add`:\n  " + "\n  ".join(outside)
             )
         if changed:
             self._merge(lane, tip)

@@ -39,6 +39,21 @@ def leaves(lane: Lane, command: Command) -> bool:
     return _changes_a_checkout(command) and (not lane.writes or _runs_elsewhere(lane, command))
 
 
+def undoes(lane: Lane, command: Command | None) -> bool:
+    """Whether it only puts files back, as `fleet finish` asks of a lane that has strayed."""
+    if command is None or command.argv[0] != "git":
+        return False
+    match command.operands:
+        case ("restore", *_):
+            sources = command.options.get("--source", ())
+        case ("checkout", *rest):
+            paths = len(command.options["--"]) if "--" in command.options else len(rest) - 1
+            sources = tuple(rest[: len(rest) - paths]) if len(rest) > 1 else ()
+        case _:
+            return False
+    return {"HEAD", lane.onto}.issuperset(sources)
+
+
 def _changes_what_is_shared(command: Command) -> bool:
     action, *rest = command.operands
     given = {*command.options, *rest[:1]}

@@ -72,7 +72,7 @@ def _may_be_inside(lane: Lane, change: FileChange, path: str) -> bool:
     worktree = os.path.realpath(lane.worktree)
     if not is_within(path, worktree):
         return False
-    if lane.owns(os.path.relpath(path, worktree)):
+    if lane.owns(os.path.relpath(path, worktree)) or git.undoes(lane, change.command):
         return True
     folder = path.removesuffix(f"/{UNKNOWN}")
     above_own = any(is_within(f"{worktree}/{own}", folder) for own in lane.paths)
