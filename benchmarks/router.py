@@ -49,6 +49,7 @@ def measure() -> Iterator[Row]:
     random.Random(0).shuffle(texts)
     # A new session each time, so that every hint is given and remembered.
     prompts = [prompt(texts[n % len(texts)], session_id=f"s{n}") for n in range(ROUNDS + 3)]
+    later = [sent | {"session_id": f"l{n // 10}"} for n, sent in enumerate(reversed(prompts))]
     calls = [bash(f"git status && ls src/{n}", session_id=f"t{n}") for n in range(ROUNDS + 3)]
     indexing = {}
     for count, target in ((95, 1.2), (1000, 1.5)):
@@ -58,10 +59,12 @@ def measure() -> Iterator[Row]:
             indexing[count] = race(jobs, rounds=5, warm_up=1)
             if not home.hook(prompt(data["skills"][0]["positive"][0])).told:
                 raise RuntimeError("the router gives no hint, so there is nothing to time")
-            times = race({"prompt": hook(home, *prompts), "call": hook(home, *calls)}, ROUNDS)
-        yield Row(
-            f"A prompt, {count:,} skills", times["prompt"], "PreToolUse", times["call"], target
-        )
+            jobs = {"A session's first prompt": hook(home, *prompts), "call": hook(home, *calls)}
+            jobs["A later prompt"] = hook(home, *later)
+            times = race(jobs, ROUNDS, shuffled=True)
+        call = times.pop("call")
+        for name, value in times.items():
+            yield Row(f"{name}, {count:,} skills", value, "PreToolUse", call, target)
     small, large = indexing[95], indexing[1000]
     yield Row("Indexing 95 skills", small["index"], "in-process hook", small["cold"], 3)
     yield Row("Indexing 1,000 skills", large["index"], "95 skills", small["index"], 15)

@@ -76,7 +76,7 @@ def write_atomic(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = 
 
 
 @contextmanager
-def locked(folder: Path, *, wait: float = math.inf) -> Iterator[None]:
+def locked(folder: str | Path, *, wait: float = math.inf) -> Iterator[None]:
     """Hold an exclusive lock on an existing folder. It ends with the process, however that ends.
 
     Raises BlockingIOError if someone else still holds it after `wait` seconds.
@@ -95,7 +95,7 @@ def locked(folder: Path, *, wait: float = math.inf) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[int]:
+def _opened(folder: str | Path) -> Iterator[int]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         yield descriptor

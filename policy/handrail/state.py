@@ -47,16 +47,16 @@ class State:
     def edit(self) -> Iterator[dict[str, Any]]:
         """Change the data under a lock. Keep the block short: other calls wait for it."""
         with ExitStack() as stack:
-            path = Path(self._path) if self._path else None
-            if path:
-                try:
-                    stack.enter_context(locked(private_folder(path.parent), wait=LOCK_SECONDS))
-                except OSError:
-                    path = None
+            path = self._path
+            try:
+                if path:
+                    stack.enter_context(locked(_folder_of(path), wait=LOCK_SECONDS))
+            except OSError:
+                path = None
             data = self.read()
-            before = json.dumps(data)
+            before = repr(data)
             yield data
-            if path and json.dumps(data) != before:
+            if path and repr(data) != before:
                 document = json.dumps({"format": FORMAT, "data": _storable(data)}).encode()
                 if len(document) > MAX_BYTES:
                     raise ValueError(f"state is limited to {MAX_BYTES} bytes")
@@ -90,14 +90,28 @@ def expire_sessions(state: Path) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _save(path: Path, document: bytes) -> None:
+def _folder_of(path: str | Path) -> str:
+    folder = os.path.dirname(path)
+    try:
+        os.mkdir(folder, 0o700)
+    except FileNotFoundError:
+        private_folder(Path(folder))
+    except FileExistsError:
+        pass
+    return folder
+
+
+def _save(path: str | Path, document: bytes) -> None:
     """One page is overwritten in one step, which costs a tenth of a rename on ext4."""
-    with suppress(FileNotFoundError), open(path, "r+b", buffering=0) as file:
-        size = os.fstat(file.fileno()).st_size
-        if size and max(size, len(document)) <= PAGE_BYTES:
-            file.write(document.ljust(size))
-            return
-    write_atomic(path, document)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK, 0o600)
+    try:
+        size = os.fstat(descriptor).st_size
+        if max(size, len(document)) <= PAGE_BYTES:
+            os.write(descriptor, document.ljust(size))
+        else:
+            write_atomic(Path(path), document)
+    finally:
+        os.close(descriptor)
 
 
 @lru_cache(maxsize=1024)

@@ -14,8 +14,8 @@ from handrail.router.survey import Survey, TooLarge
 FIRST_BUILD_LIMIT, REBUILD_LIMIT = 50, 10
 """Up to this many skills are indexed on the spot. More go to a process of their own."""
 CHECKED_AT_ONCE = 100
-"""The files of about 45 skills. Those of a larger library are checked in turn."""
-CHECKS_PER_PROMPT, PROMPTS_PER_ROUND = 24, 20
+"""The files of about 45 skills. Those of a larger library are checked in turn, and at Stop."""
+CHECKS_PER_PROMPT = 8
 BUILD_SECONDS = 300
 KEPT_IN_MEMORY = 8
 
@@ -39,7 +39,7 @@ class Keeper:
         if self.index and not self._stale:
             count = len(self.index.stamps)
             if not thorough and count > CHECKED_AT_ONCE:
-                count = max(CHECKS_PER_PROMPT, count // PROMPTS_PER_ROUND)
+                count = CHECKS_PER_PROMPT
             checks = [*self.index.outline.items(), *islice(self._turns, count)]
             self._stale = any(stamp(path) != known for path, known in checks)
         if self._stale:
