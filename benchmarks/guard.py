@@ -1,11 +1,9 @@
-"""What the rule packs cost. Give a JSON Lines file of {"command": ...} to time other commands."""
+"""What the rules cost: the shipped ones, a thousand of the user's, and a huge command."""
 
 import json
 import statistics
-import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from unittest.mock import patch
 
 from handrail.loading import Engines
@@ -13,9 +11,8 @@ from handrail.policies.guard import repository
 from handrail.policies.guard.examples import example_home
 from handrail.testing import Home, bash
 from handrail.watch import Watch
-from harness import Row, hook, main, race
+from harness import Row, commands, hook, main, race
 
-CASES = Path(__file__).parents[1] / "tests/cases/guard-dev.jsonl"
 RULE = '[[rule]]\nid = "mine-{0}"\nverdict = "ask"\nreason = "Why."\n{1}\n'
 CONDITIONS = (
     'command = [{{ run = ["tool{0} deploy"] }}]',
@@ -24,11 +21,13 @@ CONDITIONS = (
 )
 
 
-def commands() -> list[str]:
-    file = Path(sys.argv[1]) if sys.argv[1:] else CASES
-    cases = map(json.loads, file.read_text("utf-8").splitlines())
-    inputs = (case.get("input", case) for case in cases if case.get("expect", "allow") == "allow")
-    return [arguments["command"] for arguments in inputs if "command" in arguments]
+LISTED = (
+    "Bash(tool{0} deploy *)",
+    "Bash(*--flag{0}*)",
+    "Read(**/secret{0}*)",
+    "Edit(data/set{0}/**)",
+    "mcp__server{0}",
+)
 
 
 def engine_times(home: Home, texts: list[str]) -> list[float]:
@@ -57,6 +56,19 @@ def measure() -> Iterator[Row]:
         calls = [bash(text.replace("{project}", ".")) for text in texts[:200]]
         medians = race({"plain": hook(plain, *calls), "ruled": hook(ruled, *calls)}, rounds=200)
         yield Row("Hook, 1,000 user rules", medians["ruled"], "none", medians["plain"], 1.2)
+
+        (ruled.places.source / "rules/many.toml").unlink()
+        listed = [LISTED[n % len(LISTED)].format(n) for n in range(1000)]
+        ruled.policy(f"[permissions]\nask = {json.dumps(listed)}")
+        assert ruled.hook(bash("tool995 deploy")).verdict == "ask"
+        medians = race({"plain": hook(plain, *calls), "ruled": hook(ruled, *calls)}, rounds=200)
+        yield Row("Hook, 1,000 user patterns", medians["ruled"], "none", medians["plain"], 1.2)
+
+        heredoc = "cat > data.txt <<'EOF'\n" + "a line of the file's own $text\n" * 33826 + "EOF\n"
+        reset = bash(f"{heredoc}git reset --hard")
+        assert (plain.hook(bash(heredoc)).verdict, plain.hook(reset).verdict) == ("pass", "deny")
+        medians = race({"plain": hook(plain, *calls), "huge": hook(plain, reset)}, rounds=40)
+        yield Row("A 1 MiB heredoc, then a reset", medians["huge"], "a call", medians["plain"], 15)
 
 
 if __name__ == "__main__":

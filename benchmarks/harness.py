@@ -4,6 +4,7 @@ Each area's module defines `measure() -> Iterable[Row]` and ends with `main(meas
 """
 
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -11,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from handrail.hosts.handlers import Launcher
 from handrail.places import Host
@@ -73,6 +75,14 @@ def program(home: Home, *argv: str, stdin: Sequence[bytes] = (b"",), **env: str)
         return done
 
     return job
+
+
+def commands() -> list[str]:
+    """The tests' harmless cases, or those of the JSON lines file that HANDRAIL_COMMANDS names."""
+    own = Path(__file__).parents[1] / "tests/cases/guard-dev.jsonl"
+    cases = map(json.loads, Path(os.environ.get("HANDRAIL_COMMANDS", own)).read_text().splitlines())
+    inputs = (case.get("input", case) for case in cases if case.get("expect", "allow") == "allow")
+    return [arguments["command"] for arguments in inputs if "command" in arguments]
 
 
 def encoded(home: Home, payloads: Iterable[Payload], host: Host = "claude") -> list[bytes]:

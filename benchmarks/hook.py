@@ -1,7 +1,6 @@
 """The hook itself: each event warm, the fallback, memory, and other guards beside it.
 
-HANDRAIL_COMMANDS names a file of JSON lines with a `command` each, to use in place of the
-harmless cases of the tests. HANDRAIL_PEERS is a JSON object of other guards' hook commands.
+HANDRAIL_PEERS is a JSON object of other guards' hook commands.
 """
 
 import json
@@ -14,19 +13,15 @@ from pathlib import Path
 
 from handrail.resident.runfolder import stop_residents
 from handrail.testing import Home, Payload, bash, edit, finished, payload, prompt, read
-from harness import Row, cli, encoded, hook, in_process_hook, main, program, race
+from harness import Row, cli, commands, encoded, hook, in_process_hook, main, program, race
 
-CASES = Path(__file__).parents[1] / "tests/cases/guard-dev.jsonl"
 PYTHON = "empty Python"
 IMPORTS = "import bashlex, pathspec, pluggy, structlog, tree_sitter_bash, pydantic.main"
 
 
 def shell_calls(home: Home) -> list[Payload]:
-    lines = Path(os.environ.get("HANDRAIL_COMMANDS", CASES)).read_text().splitlines()
-    cases = [case for case in map(json.loads, lines) if case.get("expect", "allow") == "allow"]
-    texts = filter(None, (case.get("input", case).get("command") for case in cases))
     fields = {"permission_mode": "default", "transcript_path": str(home.path / "transcript")}
-    return [bash(text.replace("{project}", str(home.project)), **fields) for text in texts]
+    return [bash(text.replace("{project}", str(home.project)), **fields) for text in commands()]
 
 
 def against_peers(home: Home) -> dict[str, float]:

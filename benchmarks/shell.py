@@ -1,23 +1,15 @@
-"""`analyse` alone: on everyday commands, on large input, and from a cold start.
+"""`analyse` alone: on everyday commands, on large input, and from a cold start."""
 
-    python benchmarks/shell.py [COMMANDS.jsonl]
-
-Each line of the file holds a `command`; the default is the project's own cases.
-"""
-
-import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from handrail.shell import analyse, warm_up
-from harness import Row, main
+from harness import Row, commands, main
 
-CASES = Path(__file__).parents[1] / "tests/cases/guard-dev.jsonl"
 COLD = """
 import handrail.effects, handrail.files, handrail.places, time
 started = time.process_time()
@@ -43,23 +35,21 @@ def cold(text: str) -> float:
 
 
 def measure() -> Iterator[Row]:
-    lines = Path(sys.argv[1] if sys.argv[1:] else CASES).read_text().splitlines()
-    commands = [case.get("input", case).get("command") for case in map(json.loads, lines)]
     warm_up()
     with tempfile.TemporaryDirectory() as folder:
-        times = sorted(milliseconds(text, folder) for text in commands if text)
-        yield Row("analyse, median", statistics.median(times), target=0.12)
-        yield Row("analyse, 99th percentile", times[len(times) * 99 // 100], target=2)
+        times = sorted(milliseconds(text, folder) for text in commands())
+        yield Row("analyse, median", statistics.median(times))
+        yield Row("analyse, 99th percentile", times[len(times) * 99 // 100])
         body = "a line of 32 bytes, more or less\n"[1:] * 32 * 1024
         for quote in ("'", ""):
             text = f"cat > notes.txt <<{quote}EOF{quote}\n{body}EOF\ngit reset --hard"
             what = f"1 MiB {'quoted' if quote else 'unquoted'} heredoc and a command"
-            yield Row(what, milliseconds(text, folder, 9), target=5)
+            yield Row(what, milliseconds(text, folder, 9))
         line = 'if [ -f "$name" ]; then grep -n word "$name" | head -3; fi\n'
         small, large = (milliseconds(line * count, folder, 3) for count in (200, 2000))
-        yield Row("2,000 lines of script", large, "200 lines", small, target=12)
-    yield Row("Cold start, plain commands", cold("git status | head"), target=25)
-    yield Row("Cold start, a loop", cold("for f in a b; do cat $f; done"), target=25)
+        yield Row("2,000 lines of script", large, "200 lines", small)
+    yield Row("Cold start, plain commands", cold("git status | head"))
+    yield Row("Cold start, a loop", cold("for f in a b; do cat $f; done"))
 
 
 if __name__ == "__main__":

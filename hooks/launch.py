@@ -13,6 +13,8 @@ if os.path.basename(_above) == "shipped":
         sys.path.insert(0, _packages)
         if not sys.flags.no_site:
             site.addsitedir(_packages)
+else:
+    sys.path.insert(0, os.path.join(_above, "policy"))  # A checkout.
 
 from handrail.resident.launch import main  # noqa: E402
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from pydantic_core import SchemaError, SchemaValidator
@@ -28,20 +28,12 @@ class CommandPattern:
         self._parts = (text if text.endswith("*") else text + " ").split("*")
 
     @property
-    def prefix(self) -> tuple[str, ...]:
-        """The whole words that every matching command starts with."""
-        return () if self._as_written else tuple(self._parts[0].split(" ")[:-1])
+    def clue(self) -> str:
+        """Text that one of a matching command's `spellings` holds."""
+        return max((part.strip() for part in self._parts), key=len)
 
     def matches(self, command: Command) -> bool:
-        if self._as_written:
-            line = command.text.replace("\\\n", " ").partition("\n")[0]
-            written = " ".join(re.sub("['\"]", "", line).split())
-            names = [word.rpartition("/")[2] for word in written.split(" ")]
-            start = names.index(command.argv[0]) if command.argv[0] in names else 0
-            unwrapped = written.split(" ", start)[-1]
-            if any(self.matches_text(text.removeprefix("./")) for text in (written, unwrapped)):
-                return True
-        return any(self.matches_text(text) for text in spellings(command))
+        return any(map(self.matches_text, spellings(command, as_written=self._as_written)))
 
     def matches_text(self, text: str) -> bool:
         """Takes linear time, however many stars there are."""
@@ -60,14 +52,19 @@ class CommandPattern:
         return text.endswith(rest[-1], position)
 
 
-def spellings(command: Command) -> tuple[str, ...]:
-    """The command as written, and without the options that stand before its subcommand."""
+def spellings(command: Command, *, as_written: bool) -> Iterator[str]:
+    """The command's words, and the same without the options before its subcommand."""
     argv = command.argv
-    if len(argv) > 2 and argv[1].startswith("-") and command.operands:
-        first = command.operands[0]
-        if first in argv[2:]:
-            return " ".join(argv), " ".join((argv[0], *argv[argv.index(first, 2) :]))
-    return (" ".join(argv),)
+    yield " ".join(argv)
+    first = command.operands[0] if command.operands else None
+    if first in argv[2:] and argv[1].startswith("-"):
+        yield " ".join((argv[0], *argv[argv.index(first, 2) :]))
+    if as_written and argv:
+        line = command.text.replace("\\\n", " ").partition("\n")[0]
+        words = line.replace("'", "").replace('"', "").split()
+        names = [word.rpartition("/")[2] for word in words]
+        for start in {0, names.index(argv[0]) if argv[0] in names else 0}:  # Past any wrapper.
+            yield " ".join(words[start:]).removeprefix("./")
 
 
 class PathPatterns:
@@ -128,10 +125,7 @@ def _bases(anchor: str, folders: tuple[str, ...]) -> Iterable[str]:
     return [os.path.normpath(f"{folder}/{anchor}") for folder in folders] if anchor else folders
 
 
-def literal_name(pattern: str) -> str:
-    """A name, or `*.ending`, that every path matching `pattern` has among its own; or nothing."""
-    for name in reversed(pattern.lower().split("/")):
-        if name not in ("", ".", "..", "~") and not re.search(r"[*?[\\!]", name):
-            return name
-    ending = re.search(r"(\.[\w-]+)$", pattern.lower())
-    return f"*{ending[1]}" if ending else ""
+def path_clue(pattern: str) -> str:
+    """Text that every path which matches `pattern` holds, in lower case."""
+    line = split_anchor(pattern.lower(), "/", "/")[1]
+    return max((part.strip("/ ") for part in re.split(r"[*?\\]|\[.*\]", line)), key=len)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail.patch import patch_changes
-from handrail.patterns import CommandPattern, PathPatterns, literal_name
+from handrail.patterns import CommandPattern, PathPatterns, path_clue
 from handrail.permissions import parse_permission
 from handrail.resident.wire import MARKER, parse_exports, parse_request
 
@@ -38,12 +38,14 @@ def test_a_rule_that_is_accepted_can_be_used(tool, specifier):
 
 
 @settings(max_examples=500)
-@given(joined("a", "b", ".b", "*", "/", "**/", "?", size=4), joined("a", "b", ".b", "/a", size=4))
+@given(
+    joined("a", "b", ".b", "*", "/", "**/", "?", "[ab]", "./", "\\b", size=4),
+    joined("a", "b", ".b", "/a", size=4),
+)
 def test_the_index_hides_no_match(pattern, name):
     path = f"/p/a{name}"
     if PathPatterns([pattern], home="/h", root="/p").matches(path, "/p"):
-        names = path.split("/")
-        assert literal_name(pattern) in names + [f"*.{n.rpartition('.')[2]}" for n in names]
+        assert path_clue(pattern) in path
 
 
 @given(joined("*** Add File: ", "*** Update File: ", "*** Move to: ", *"a+- \n\r", "../", size=30))

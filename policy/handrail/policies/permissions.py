@@ -3,8 +3,7 @@
 import fnmatch
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import urlsplit
@@ -22,7 +21,7 @@ from handrail import (
     Verdict,
     hookimpl,
 )
-from handrail.patterns import literal_name, spellings, split_anchor
+from handrail.patterns import path_clue, spellings, split_anchor
 from handrail.permissions import (
     EDIT_TOOLS,
     READ_TOOLS,
@@ -31,7 +30,7 @@ from handrail.permissions import (
     parse_permission,
     path_line,
 )
-from handrail.places import is_within
+from handrail.places import absolute, is_within
 
 DEADLINE = 20
 _AGENT_TOOLS = ("Agent", "Task", "spawn_agent")
@@ -57,11 +56,15 @@ class _Rule:
         lines = [path_line(self.specifier), *self.carve_outs]
         return PathPatterns(lines, home=self.home, root=self.root)
 
-    def names_something_in(self, folder: str, project: str) -> bool:
+    @cached_property
+    def _fixed_part(self) -> str | None:
         anchor, line = split_anchor(self.specifier, self.home, self.root)
         fixed = re.sub(r"[^/]*[*?[].*", "", line).strip("/")
-        named = os.path.normpath(os.path.join(project, anchor, fixed))
-        return bool(fixed) and is_within(named, folder) and os.path.lexists(named)
+        return os.path.join(anchor, fixed) if fixed else None
+
+    def names_something_in(self, folder: str, project: str) -> bool:
+        named = self._fixed_part and absolute(self._fixed_part, project, self.home)
+        return bool(named and is_within(named, folder) and os.path.lexists(named))
 
     def finding(
         self, matched: str, command: Command | None = None, path: str | None = None
@@ -80,14 +83,19 @@ class _Rule:
         )
 
 
-class _Index:
-    """Finds the few rules that could match, so that a thousand cost no more than ten."""
+class _Sieve(dict[str, list[_Rule]]):
+    """Rules by a piece of text that what they match must hold: a thousand cost next to nothing."""
 
+    def add(self, clue: str, rule: _Rule) -> None:
+        self.setdefault(clue, []).append(rule)
+
+    def sift(self, text: str) -> list[_Rule]:
+        return [rule for clue in filter(text.__contains__, self) for rule in self[clue]]
+
+
+class _Index:
     def __init__(self, policy: Policy, claude_folder: str) -> None:
-        self.by_prefix: dict[tuple[str, ...], list[_Rule]] = defaultdict(list)
-        self.reads: dict[str, list[_Rule]] = defaultdict(list)
-        self.edits: dict[str, list[_Rule]] = defaultdict(list)
-        self.by_tool: list[_Rule] = []
+        self.commands, self.reads, self.edits, self.tools = (_Sieve() for _ in range(4))
         for layer in policy.layers:
             # As in Claude Code, `/x` in the user's own list is under its settings folder.
             root = str(layer.project or claude_folder)
@@ -107,12 +115,13 @@ class _Index:
 
     def _add(self, rule: _Rule) -> None:
         if rule.specifier and rule.tool in SHELL_TOOLS:
-            self.by_prefix[rule.commands[0].prefix[:3]].append(rule)
+            self.commands.add(rule.commands[0].clue, rule)
         elif rule.specifier and rule.tool in READ_TOOLS + EDIT_TOOLS:
-            table = self.reads if rule.tool in READ_TOOLS else self.edits
-            table[literal_name(rule.specifier)].append(rule)
+            sieve = self.reads if rule.tool in READ_TOOLS else self.edits
+            sieve.add(path_clue(rule.specifier), rule)
         else:
-            self.by_tool.append(rule)
+            named = rule.tool.startswith("mcp__") or rule.tool == "WebFetch"
+            self.tools.add(max(rule.tool.split("*"), key=len) if named else "", rule)
 
 
 @hookimpl
@@ -120,53 +129,44 @@ def pre_tool_use(event: PreToolUse, policy: Policy) -> Iterator[Finding]:
     if __name__ not in policy.cache:
         policy.cache[__name__] = _Index(policy, str(event.places.claude))
     index: _Index = policy.cache[__name__]
-    if index.by_prefix:
-        for command in event.commands:
-            yield from _judge_command(command, index, event)
-    for read in event.reads if index.reads else ():
-        if read.content or read.via == "tool":
-            yield from _judge_path(read, index.reads, event)
-    for change in event.changes if index.edits else ():
-        yield from _judge_path(change, index.edits, event)
-    for rule in index.by_tool:
+    if index.commands:
+        yield from _judge_commands(event.commands, index.commands)
+    if index.reads:
+        shown = [read for read in event.reads if read.content or read.via == "tool"]
+        yield from _judge_paths(shown, index.reads, event)
+    if index.edits:
+        yield from _judge_paths(event.changes, index.edits, event)
+    for rule in index.tools.sift(event.tool):
         if _covers_tool(rule, event):
             yield rule.finding(event.url or event.shell or event.tool)
 
 
-def _judge_command(command: Command, index: _Index, event: PreToolUse) -> Iterator[Finding]:
-    for text in spellings(command):
-        words = tuple(text.split(" ", 3)[:3])
-        for length in range(len(words) + 1):
-            for rule in index.by_prefix.get(words[:length], ()):
-                first, *others = rule.commands
-                if first.matches(command) and all(
-                    any(map(other.matches, event.commands)) for other in others
-                ):
-                    yield rule.finding(command.text, command)
+def _judge_commands(commands: Sequence[Command], sieve: _Sieve) -> Iterator[Finding]:
+    texts = {text for command in commands for text in spellings(command, as_written=True)}
+    for rule in sieve.sift("\n".join(texts)):
+        first, *others = rule.commands
+        if all(any(map(other.matches, commands)) for other in others):
+            yield from (rule.finding(one.text, one) for one in filter(first.matches, commands))
 
 
-def _judge_path(
-    access: FileRead | FileChange, rules: dict[str, list[_Rule]], event: PreToolUse
+def _judge_paths(
+    accesses: Sequence[FileRead | FileChange], sieve: _Sieve, event: PreToolUse
 ) -> Iterator[Finding]:
-    matched = access.command.text if access.command else access.path
-    for rule in _matching(access, rules, event):
-        yield rule.finding(matched, access.command, access.path)
+    for access in accesses:
+        matched = access.command.text if access.command else access.path
+        for rule in _matching(access, sieve, event):
+            yield rule.finding(matched, access.command, access.path)
 
 
-def _matching(
-    access: FileRead | FileChange, rules: dict[str, list[_Rule]], event: PreToolUse
-) -> Iterator[_Rule]:
-    folders = dict.fromkeys((event.project, event.cwd, os.path.realpath(event.project)))
-    paths = dict.fromkeys((access.path, os.path.realpath(access.path)))
+def _matching(access: FileRead | FileChange, sieve: _Sieve, event: PreToolUse) -> Iterator[_Rule]:
+    paths = {access.path, os.path.realpath(access.path)}
     if access.recursive:  # `x/**` names what is in x, and a filter names what is searched for.
-        paths[f"{access.path}/{(access.glob or '*').replace('*', UNKNOWN)}"] = None
-    for path in paths:
-        names = path.lower().split("/")
-        endings = [f"*.{name.rpartition('.')[2]}" for name in names if "." in name]
-        for key in dict.fromkeys(("", *names, *endings)):
-            yield from (rule for rule in rules.get(key, ()) if rule.paths.matches(path, *folders))
+        paths.add(f"{access.path}/{(access.glob or '*').replace('*', UNKNOWN)}")
+    if candidates := sieve.sift("\n".join(paths).lower()):
+        folders = {event.project, event.cwd, os.path.realpath(event.project)}
+        yield from (r for r in candidates if any(r.paths.matches(p, *folders) for p in paths))
     if isinstance(access, FileChange) and access.kind == "delete" and not access.glob:
-        for group in rules.values() if os.path.isdir(access.path) else ():
+        for group in sieve.values() if os.path.isdir(access.path) else ():
             yield from (r for r in group if r.names_something_in(access.path, event.project))
 
 
