@@ -7,7 +7,16 @@ import pytest
 
 from handrail.shell import masking, tables, with_bashlex, with_tree_sitter
 from handrail.shell.builtins import BUILTINS
-from handrail.shell.syntax import BAD_SYNTAX, MAX_CODE, MAX_DEPTH, MAX_TEXT, TOO_DEEP, TOO_MUCH_CODE
+from handrail.shell.syntax import (
+    BAD_SYNTAX,
+    MAX_COMPOUND,
+    MAX_DEPTH,
+    MAX_TEXT,
+    MAX_WORDS,
+    TOO_COMPOUND,
+    TOO_DEEP,
+    TOO_MUCH_CODE,
+)
 from handrail.shell.trace import TOO_MUCH
 
 ROUNDS = int(os.environ.get("HANDRAIL_EXAMPLES", "150")) * 20
@@ -50,7 +59,9 @@ def test_length_is_read_up_to_the_limit(scene):
 @pytest.mark.parametrize("unit", ["if a; then b; fi\n", "a ", '"$a"', "[[ a ]]\n"])
 @pytest.mark.parametrize("frame", ["{}", "sh <<'E'\n{}\nE"])
 def test_too_much_code_is_refused(scene, unit, frame):
-    effects = scene.effects(frame.format("git push\n" + unit * (MAX_CODE // 2 + 1)))
+    effects = scene.effects(
+        frame.format("git push\n" + unit * (MAX_WORDS // (1 + unit.count(" ") // 2) + 1))
+    )
     assert effects.unreadable == TOO_MUCH_CODE
     assert is_found(effects)
     assert len(effects.commands) < 10_000
@@ -58,7 +69,15 @@ def test_too_much_code_is_refused(scene, unit, frame):
 
 def test_code_is_read_up_to_the_limit(scene):
     line = "a" * 1023 + "\n"
-    assert scene.commands(line * (MAX_CODE // 1024 - 1) + "git push")[-1] == "git push"
+    assert scene.commands(line * (MAX_TEXT // 1024 - 1) + "git push")[-1] == "git push"
+    assert scene.commands("a " * (MAX_WORDS - 9) + "\ngit push")[-1] == "git push"
+
+
+@pytest.mark.parametrize(("excess", "problem"), [(-100, None), (100, TOO_COMPOUND)])
+def test_the_limit_of_compound_code_hides_no_command(scene, excess, problem):
+    effects = scene.effects(f"if a {'b' * (MAX_COMPOUND + excess)}; then c; fi; git push")
+    assert effects.unreadable == problem
+    assert is_found(effects)
 
 
 @pytest.mark.parametrize(

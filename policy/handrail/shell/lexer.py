@@ -11,8 +11,8 @@ from handrail.effects import UNKNOWN
 from handrail.shell.syntax import (
     BAD_SYNTAX,
     CLOSE,
-    MAX_CODE,
     MAX_DEPTH,
+    MAX_WORDS,
     OPEN,
     TOO_DEEP,
     Group,
@@ -41,10 +41,11 @@ _COMMAND_START = re.compile(
 _BODY_FOLLOWS = re.compile(r"[ \t]+(?:then|do)\s")
 _LARGE_HEREDOC = 64 * 1024
 _PIECE_SIZE = 4
+_WORTH_COUNTING = 4096
 
 
 class TooMuchCode(Exception):
-    """The text is over MAX_CODE."""
+    """The text has over MAX_WORDS."""
 
 
 def lift(text: str, source: Source) -> str:
@@ -81,7 +82,7 @@ class _Lexer:
         waiting, self.heredocs = self.heredocs, []
         opened: list[str] = []
         while found := _IN_SCRIPT.search(text, self.at):
-            self.spend(found.end() - self.at)
+            self.spend(self.at, found.end())
             if found.start() > self.at:
                 out.append(text[self.at : found.start()])
             token, self.at = found[0], found.end()
@@ -92,7 +93,7 @@ class _Lexer:
             else:
                 out.append(self.structure(token, out, opened, inner) or out.pop())
         else:
-            self.spend(len(text) - self.at)
+            self.spend(self.at, len(text))
             out.append(text[self.at :])
             self.at = len(text)
             if inner:
@@ -151,7 +152,7 @@ class _Lexer:
         """`[[ ... ]]`, as a plain command whose operators are quoted."""
         out = ["[["]
         while found := _IN_TEST.search(self.text, self.at):
-            self.spend(found.end() - self.at)
+            self.spend(self.at, found.end())
             out.append(self.text[self.at : found.start()])
             token, self.at = found[0], found.end()
             if token == ";":
@@ -305,12 +306,18 @@ class _Lexer:
         return inside
 
     def slot(self, piece: Piece, start: int) -> str:
-        self.spend(_PIECE_SIZE)
+        self.source.size += _PIECE_SIZE
+        self.count(1)
         return self.source.slot(piece, self.text, start, self.at)
 
-    def spend(self, size: int) -> None:
-        self.source.size += size
-        if self.source.size > MAX_CODE:
+    def spend(self, start: int, end: int) -> None:
+        self.source.size += end - start
+        if len(self.text) > _WORTH_COUNTING:
+            self.count(1 + sum(self.text.count(gap, start, end) for gap in " \t\n;&|"))
+
+    def count(self, words: int) -> None:
+        self.source.words += words
+        if self.source.words > MAX_WORDS:
             raise TooMuchCode
 
     def fail(self, problem: str) -> None:

@@ -4,8 +4,10 @@ from handrail.shell import skeleton
 from handrail.shell.lexer import TooMuchCode, lift
 from handrail.shell.syntax import (
     BAD_SYNTAX,
+    MAX_COMPOUND,
     MAX_TEXT,
     NOTHING,
+    TOO_COMPOUND,
     TOO_DEEP,
     TOO_LONG,
     TOO_MUCH_CODE,
@@ -38,7 +40,9 @@ def _only_the_start(text: str, problem: str) -> tuple[Node, Source]:
 def statements(text: str, source: Source) -> Node:
     """The model of a skeleton. A fault is noted in `source`, and what can be read is returned."""
     node = source.parsed.get(text) or skeleton.flat(text)
-    if node is None:
+    if node is None and len(text) > MAX_COMPOUND:
+        source.problem = source.problem or TOO_COMPOUND
+    elif node is None:
         try:
             node = _compound(text)
         except RecursionError:

@@ -8,11 +8,14 @@ import re
 from typing import NamedTuple
 
 MAX_TEXT = 4 * 1024 * 1024
-MAX_CODE = 256 * 1024
-"""Of what is outside quotes, comments and heredocs. It costs far more to follow than data."""
+MAX_WORDS = 400_000
+"""Words and operators outside quotes, comments and heredocs. They cost far more than data."""
+MAX_COMPOUND = 256 * 1024
+"""Of such code, if it needs a grammar."""
 MAX_DEPTH = 32
 TOO_LONG = f"the command is longer than {MAX_TEXT >> 20} MiB"
-TOO_MUCH_CODE = f"the command has over {MAX_CODE >> 10} KiB of code outside quotes and heredocs"
+TOO_MUCH_CODE = f"the command has over {MAX_WORDS:,} words outside quotes and heredocs"
+TOO_COMPOUND = f"the command has over {MAX_COMPOUND >> 10} KiB of code with branches or loops"
 TOO_DEEP = f"the command is nested more than {MAX_DEPTH} levels deep"
 BAD_SYNTAX = "the command is not valid shell syntax"
 
@@ -54,6 +57,7 @@ class Source:
         self.parsed: dict[str, Node] = {}
         self.problem: str | None = None
         self.size = 0
+        self.words = 0
         """How much code has been read."""
 
     def slot(self, piece: Piece, text: str, start: int, end: int) -> str:
