@@ -170,3 +170,10 @@ def test_rules_test_fails_on_a_wrong_example(home):
     run = home.handrail("rules", "test")
     assert run.exit_code == 1
     assert "no-deploy: no_match: `make deploy now` matches" in run.stderr
+
+
+def test_the_list_shows_what_an_untrusted_project_tightens(home):
+    home.put("project/.handrail/policy.toml", '[rules]\ngit-push = "deny"\ngit-reset-hard = "off"')
+    rows = json.loads(home.handrail("rules", "list", "--json").stdout)
+    verdicts = {row["id"]: row["verdict"] for row in rows}
+    assert (verdicts["git-push"], verdicts["git-reset-hard"]) == ("deny", "deny")

@@ -80,7 +80,8 @@ def _verdicts(findings: list["Finding"], policy: "Policy") -> dict[str, str]:
     from handrail.overrides import apply_overrides
     from handrail.places import Places
 
-    event = to_event("SessionStart", {}, Caller("claude", os.getcwd(), {}, Places.from_env()))
+    caller = Caller("claude", os.getcwd(), {}, Places.from_env())
+    event = to_event("PreToolUse", {"tool_name": "Bash", "tool_input": {"command": ""}}, caller)
     assert event is not None
     return {found.rule: str(found.verdict) for found in apply_overrides(findings, event, policy)}
 
