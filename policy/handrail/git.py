@@ -6,13 +6,12 @@ drivers, signature checkers, and transports for objects that a partial clone lac
 
 import os
 import shutil
-import signal
 import subprocess
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 from handrail.errors import HandrailError
+from handrail.processes import end_group
 
 DEADLINE = 2.0
 
@@ -111,8 +110,7 @@ def _run(
             raise GitError(f"git {words[0]} took too long in {folder}.") from None
         finally:
             if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                end_group(process.pid)
     if process.returncode:
         cause = os.fsdecode(errors).strip().partition("\n")[0] or f"exit code {process.returncode}"
         raise GitError(f"git {words[0]} failed in {folder}: {cause}", process.returncode)

@@ -114,7 +114,7 @@ def _build(host: Host, strategy: str | None) -> "tuple[Scope, Index]":
     from handrail.router.index import Index, Scope
 
     places, cwd = Places.from_env(), os.getcwd()
-    policy = load_policy(places, project_folders(cwd, cwd))
+    policy = load_policy(places, project_folders(cwd))
     chosen, problems = plugin_settings(Settings, "router", policy)
     settings = (chosen or Settings.model_construct()).model_copy(
         update={"strategy": strategy} if strategy else {}

@@ -6,7 +6,6 @@ The commands get a scratch state folder, so they log no call, file no approval, 
 import json
 import os
 import re
-import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -20,6 +19,7 @@ from handrail.health.forms import Answer
 from handrail.health.layers import Handler
 from handrail.hosts.handlers import Launcher, portable_command
 from handrail.places import Host, Places
+from handrail.processes import end_group
 from handrail.release.store import Store
 from handrail.release_layout import release_of
 from handrail.resident.runfolder import stop_residents
@@ -137,8 +137,7 @@ def _run(argv: list[str], stdin: str, cwd: str, env: dict[str, str], seconds: fl
                 process.communicate(stdin.encode(), timeout=seconds)
                 exit_code = process.returncode
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            end_group(process.pid)
             process.wait()
         texts = (os.pread(file.fileno(), MAX_OUTPUT, 0) for file in (out, err))
         return Answer(exit_code, *(text.decode(errors="replace") for text in texts))

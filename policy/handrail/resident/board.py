@@ -7,8 +7,8 @@ import signal
 import struct
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
+from handrail.processes import end_group
 from handrail.watch import Watch
 
 GRACE_SECONDS = 1.0
@@ -52,6 +52,13 @@ class Board(Watch):
         deadline: float = _LAYOUT.unpack_from(self._page)[0]
         return 0 < deadline < time.monotonic() - GRACE_SECONDS
 
+    def reap(self, pid: int) -> int | None:
+        """The child's status if it has ended. One that is frozen or overdue is killed."""
+        changed, status = os.waitpid(pid, os.WNOHANG | os.WUNTRACED)
+        if changed or self.overdue:
+            end_group(pid)  # What an ended child has started goes too.
+        return status if changed and not os.WIFSTOPPED(status) else None
+
     def post_mortem(self, status: int) -> tuple[str, str]:
         """The step that the child was in, and how it ended."""
         seconds = _LAYOUT.unpack_from(self._page)[1]
@@ -72,8 +79,3 @@ def become_child() -> None:
     for number in (signal.SIGALRM, signal.SIGCHLD, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-
-
-def end_group(pid: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)

@@ -11,7 +11,8 @@ from collections.abc import Callable, Mapping
 from typing import NoReturn, TypeVar, cast
 
 from handrail.errors import HandrailError
-from handrail.resident.board import Board, become_child, end_group
+from handrail.processes import end_group
+from handrail.resident.board import Board, become_child
 from handrail.watch import Watch
 
 T = TypeVar("T")
@@ -36,7 +37,6 @@ def isolated(
             _run(work, board, writer, prints_to)
         os.close(writer)
         result, status = _collect(pid, reader, board)
-        end_group(pid)
         if status == 0 and not board.busy and result:
             value = pickle.loads(result)
             if isinstance(value, HandrailError):
@@ -83,10 +83,7 @@ def _collect(pid: int, reader: int, board: Board) -> tuple[bytes, int]:
                 if chunks[-1]:
                     continue
                 time.sleep(0.0005)
-            ended, status = os.waitpid(pid, os.WNOHANG | os.WUNTRACED)
-            if (ended and os.WIFSTOPPED(status)) or board.overdue:
-                end_group(pid)
-            if ended and not os.WIFSTOPPED(status):
+            if (status := board.reap(pid)) is not None:
                 if select.select([reader], [], [], 0)[0]:
                     chunks.append(os.read(reader, 1 << 16))
                 return b"".join(chunks), status

@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from handrail.processes import leave_host
 from handrail.resident.runfolder import RunFolder, publish
 from handrail.resident.wire import RETRY, parse_lost, parse_request, reply_line
 
@@ -32,11 +33,7 @@ def _start(path: Path) -> bool:
 def _reside(folder: RunFolder) -> None:
     try:
         os.setsid()
-        os.chdir("/")
-        # The host waits until every copy of its pipes is closed.
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        for standard in (0, 1, 2):
-            os.dup2(nowhere, standard)
+        leave_host()
         for descriptor in map(int, os.listdir("/dev/fd")):
             with suppress(OSError):
                 if descriptor > 2 and os.get_inheritable(descriptor):

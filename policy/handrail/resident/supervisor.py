@@ -11,7 +11,7 @@ from typing import NoReturn
 from handrail import auditlog
 from handrail.files import stamp
 from handrail.package import PACKAGE, SHIPPED
-from handrail.resident.board import Board, become_child, end_group
+from handrail.resident.board import Board, become_child
 from handrail.resident.preload import preload, rehearse
 from handrail.resident.runfolder import SLOTS, RunFolder
 from handrail.resident.wire import WAIT, give_up_line
@@ -87,13 +87,9 @@ class Supervisor:
 
     def _reap(self) -> None:
         for pid, (slot, board) in list(self._workers.items()):
-            ended, status = os.waitpid(pid, os.WNOHANG | os.WUNTRACED)
-            if ended and not os.WIFSTOPPED(status):
+            if (status := board.reap(pid)) is not None:
                 del self._workers[pid]
-                end_group(pid)
                 self._after(slot, board, status)
-            elif ended or board.overdue:
-                end_group(pid)
 
     def _after(self, slot: int, board: Board, status: int) -> None:
         if self._retired:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import cycle, islice
 
 from handrail.files import Stamp, locked, private_folder, stamp
+from handrail.processes import leave_host
 from handrail.router.index import Entry, Index, Scope
 from handrail.router.roots import layout
 from handrail.router.survey import Survey, TooLarge
@@ -115,11 +116,7 @@ def _build_apart(scope: Scope) -> None:
 
 def _detach() -> None:
     gc.disable()
-    os.chdir("/")
-    # The host waits until every copy of its pipes is closed.
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for standard in (0, 1, 2):
-        os.dup2(nowhere, standard)
+    leave_host()
     os.closerange(3, max(map(int, os.listdir("/dev/fd"))) + 1)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(BUILD_SECONDS)

@@ -2,17 +2,17 @@
 
 import os
 import select
-import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from handrail import Event
 from handrail.places import is_within, upwards
 from handrail.policies._session.output import plain_lines
 from handrail.policies._session.programs import Program
+from handrail.processes import end_group
 
 BUDGET_SECONDS = 85
 """For all the programs of one event. It is below the plugins' DEADLINE."""
@@ -101,8 +101,7 @@ def _process_group() -> Iterator[int]:
         try:
             yield leader.pid
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(leader.pid, signal.SIGKILL)
+            end_group(leader.pid)
 
 
 def _collect(process: subprocess.Popen[bytes], end: float) -> bytearray:
